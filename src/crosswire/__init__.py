@@ -1,0 +1,1 @@
+"""Does what a network learns from one sense help it with another?"""

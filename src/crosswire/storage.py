@@ -1,0 +1,50 @@
+"""Files that appear whole or not at all, and arrays stored with the settings that made them."""
+
+import json
+import os
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+FORMAT_VERSION = 1
+_HEADER = "header"
+
+
+@contextmanager
+def atomic(path: Path) -> Iterator[Path]:
+    """Yield a sibling path to write, which replaces `path` only if the block succeeds."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    # The suffix is kept because NumPy and Matplotlib choose their format by it.
+    partial = path.with_name(f".{path.stem}.partial{path.suffix}")
+    try:
+        yield partial
+        with partial.open("rb+") as handle:
+            os.fsync(handle.fileno())
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def save(
+    path: Path, kind: str, arrays: Mapping[str, NDArray[Any]], settings: Mapping[str, Any]
+) -> None:
+    """Write a .npz without pickle. `kind` says what it holds; `settings` must fit JSON."""
+    header = json.dumps({"format": FORMAT_VERSION, "kind": kind, "settings": settings})
+    with atomic(path) as partial, partial.open("wb") as handle:
+        np.savez(handle, allow_pickle=False, **{_HEADER: np.array(header), **arrays})
+
+
+def load(path: Path, kind: str) -> tuple[dict[str, NDArray[Any]], dict[str, Any]]:
+    """Read the arrays and settings that `save` wrote."""
+    with np.load(path, allow_pickle=False) as archive:
+        arrays = dict(archive)
+    header = json.loads(str(arrays.pop(_HEADER, "{}")))
+    if header.get("kind") != kind:
+        raise ValueError(f"{path} is not a crosswire {kind}")
+    if header["format"] > FORMAT_VERSION:
+        raise ValueError(f"{path} was written by a newer crosswire; upgrade to open it")
+    return arrays, header["settings"]
