@@ -1,0 +1,1 @@
+"""Typed settings: the one place where defaults and validation live."""

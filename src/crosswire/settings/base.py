@@ -1,0 +1,37 @@
+"""What every section of the settings shares."""
+
+from typing import Annotated, Any
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
+
+
+class Section(BaseModel):
+    """A group of settings. Unknown keys, NaN and infinity are refused."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, defer_build=True)
+
+
+def _lower(value: Any) -> Any:
+    return value.strip().lower() if isinstance(value, str) else value
+
+
+def _listed(value: Any) -> Any:
+    return value if isinstance(value, list | tuple) else [value]
+
+
+def _no_flag(value: Any) -> Any:
+    # YAML reads `yes` and `no` as booleans, which would otherwise pass for 1 and 0.
+    if isinstance(value, bool):
+        raise ValueError("should be a number")
+    return value
+
+
+# Annotations: `Annotated[Literal["zca", "pca"], AnyCase]` also takes `ZCA`, and
+# `Annotated[tuple[int, ...], OneOrMany]` also takes a bare value.
+AnyCase = BeforeValidator(_lower)
+OneOrMany = BeforeValidator(_listed)
+NoFlag = BeforeValidator(_no_flag)
+
+Count = Annotated[int, Field(ge=1), NoFlag]
+Positive = Annotated[float, Field(gt=0), NoFlag]
+Share = Annotated[float, Field(ge=0, lt=1), NoFlag]
