@@ -1,0 +1,56 @@
+"""The look that all figures share, and how they are saved. Importing this sets Matplotlib up."""
+
+from pathlib import Path
+from typing import Any
+
+import matplotlib
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from numpy.typing import NDArray
+
+from crosswire.storage import atomic
+
+# Okabe and Ito's palette, which stays distinct under the common colour-vision deficiencies.
+COLOURS = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#000000")
+GREY = "#666666"
+DIVERGING = "PuOr"
+
+matplotlib.rcParams.update(
+    {
+        "axes.prop_cycle": matplotlib.cycler(color=COLOURS),
+        "axes.spines.right": False,
+        "axes.spines.top": False,
+        "axes.titlesize": 10,
+        "figure.titlesize": 11,
+        "font.size": 9,
+        "legend.frameon": False,
+        "pdf.fonttype": 42,  # journals refuse Type 3 fonts
+        "savefig.dpi": 150,
+        "text.parse_math": False,  # a name with dollar signs stays text
+    }
+)
+
+
+def new_figure(width: float, height: float) -> Figure:
+    """A figure of this size in inches, which needs neither pyplot nor a display."""
+    return Figure(figsize=(width, height), layout="constrained")
+
+
+def save_figure(figure: Figure, path: Path) -> None:
+    """Write `path` as .png and as .pdf, without a date, so that equal figures are equal files."""
+    for suffix, metadata in ((".png", {}), (".pdf", {"CreationDate": None})):
+        with atomic(path.with_suffix(suffix)) as partial:
+            figure.savefig(partial, metadata=metadata)
+
+
+def show_tiles(axes: Axes, tiles: NDArray[Any], columns: int) -> None:
+    """Draw grey `tiles` (count, height, width), 0 black and 1 white, row by row with gaps."""
+    count, height, width = tiles.shape
+    rows = -(-count // columns)
+    cells = np.full((rows * columns, height + 1, width + 1), np.nan)
+    cells[:count, :height, :width] = tiles
+    sheet = np.block([list(row) for row in np.split(cells, rows)])
+    axes.imshow(sheet[:-1, :-1], cmap="gray", vmin=0, vmax=1, interpolation="none")
+    axes.set(xticks=[], yticks=[])
+    axes.spines[:].set_visible(False)

@@ -1,0 +1,28 @@
+"""Settings of the control experiments and of the figures."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from crosswire.settings.base import AnyCase, Count, OneOrMany, Section
+from crosswire.settings.transfer import Curricula
+
+Surrogate = Annotated[Literal["phase_scrambled", "pixel_permuted", "matched_noise"], AnyCase]
+
+
+class ControlSettings(Section):
+    """The `controls` section: models that explain Table 1 and are trained for other tables."""
+
+    # Stand-ins for each switch's source. The first divides statistics from content.
+    surrogates: Annotated[tuple[Surrogate, ...], OneOrMany] = ("phase_scrambled",)
+    # Data sets that the transfer matrix holds beside those of Table 1.
+    matrix: Annotated[tuple[str, ...], OneOrMany] = ()
+    # Curricula that are followed from phase to phase beside those of Table 1.
+    curricula: Curricula = ()
+
+
+class ReportSettings(Section):
+    """The `report` section. Changing it trains nothing."""
+
+    seed: Annotated[int, Field(ge=0)] = 0  # whose features are drawn
+    features: Annotated[Count, Field(le=1024)] = 256  # the most units drawn for a layer
