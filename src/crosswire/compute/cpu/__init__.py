@@ -1,0 +1,1 @@
+"""The primitives compiled with Numba."""

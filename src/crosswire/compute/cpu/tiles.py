@@ -1,0 +1,165 @@
+"""A matrix product that keeps a tile of its result in vector registers.
+
+BLAS copies both operands into a packed layout first, which at a batch of 16 costs as much as the
+arithmetic. This product reads them where they lie. Numba does not tile registers by itself, so the
+innermost loop is written with its code generator.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils, config
+from numba.core.codegen import get_host_cpu_features
+from numba.extending import intrinsic
+
+from crosswire.compute.cpu.jit import helper, inlined
+
+_HAS_AVX512 = "+avx512f" in (config.CPU_FEATURES or get_host_cpu_features())
+LANES = 16 if _HAS_AVX512 else 8
+# Rows of a tile two vectors wide: with its operands it fits the 32 or 16 vector registers.
+TILE_ROWS = 8 if _HAS_AVX512 else 6
+
+_INDEX, _BYTE = ir.IntType(64), ir.IntType(8)
+_VECTOR = ir.VectorType(ir.FloatType(), LANES)
+
+
+def _splat(builder: ir.IRBuilder, scalar: ir.Value) -> ir.Value:
+    empty = ir.Constant(ir.VectorType(scalar.type, LANES), ir.Undefined)
+    first = builder.insert_element(empty, scalar, _INDEX(0))
+    return builder.shuffle_vector(first, empty, ir.VectorType(ir.IntType(32), LANES)([0] * LANES))
+
+
+def _call(builder: ir.IRBuilder, name: str, result: ir.Type, *arguments: ir.Value) -> ir.Value:
+    signature = ir.FunctionType(result, [argument.type for argument in arguments])
+    return builder.call(cgutils.get_or_insert_function(builder.module, signature, name), arguments)
+
+
+def _tile(rows: int, vectors: int, partial: bool = False) -> Callable[..., None]:
+    """Make c = keep * c + scale * a @ b for `rows` x `vectors` of c, from (`row`, `column`) on.
+
+    A `partial` tile stops at c's last column.
+    """
+
+    def generate(context: Any, builder: ir.IRBuilder, signature: Any, arguments: Any) -> None:
+        c, a, b = (
+            context.make_array(kind)(context, builder, value)
+            for kind, value in zip(signature.args[:3], arguments, strict=False)
+        )
+        scale, keep, row, column = arguments[3:]
+        alignment = ir.IntType(32)(4)
+        lanes = ir.VectorType(_INDEX, LANES)(list(range(LANES)))
+        remaining = builder.sub(builder.extract_value(c.shape, 1), column)
+        inside = builder.icmp_signed("<", lanes, _splat(builder, remaining))
+
+        def address(array: Any, i: ir.Value, j: ir.Value, kind: ir.Type) -> ir.Value:
+            down, across = cgutils.unpack_tuple(builder, array.strides)
+            # Only `a` may be transposed; the rows of the others are contiguous.
+            across = across if array is a else _INDEX(4)
+            offset = builder.add(builder.mul(i, down), builder.mul(j, across))
+            start = builder.bitcast(array.data, _BYTE.as_pointer())
+            return builder.bitcast(builder.gep(start, [offset]), kind.as_pointer())
+
+        def load(pointer: ir.Value) -> ir.Value:
+            if not partial:
+                return builder.load(pointer, align=4)
+            name = f"llvm.masked.load.v{LANES}f32.p0"
+            return _call(builder, name, _VECTOR, pointer, alignment, inside, _VECTOR(None))
+
+        def store(value: ir.Value, pointer: ir.Value) -> None:
+            if partial:
+                name = f"llvm.masked.store.v{LANES}f32.p0"
+                _call(builder, name, ir.VoidType(), value, pointer, alignment, inside)
+            else:
+                builder.store(value, pointer, align=4)
+
+        def multiply_add(*operands: ir.Value) -> ir.Value:
+            return _call(builder, f"llvm.fmuladd.v{LANES}f32", _VECTOR, *operands)
+
+        at_rows = [builder.add(row, _INDEX(i)) for i in range(rows)]
+        at_columns = [builder.add(column, _INDEX(j * LANES)) for j in range(vectors)]
+        sums = [
+            [cgutils.alloca_once_value(builder, _VECTOR(None)) for _ in at_columns] for _ in at_rows
+        ]
+        with cgutils.for_range(builder, builder.extract_value(a.shape, 1)) as loop:
+            right = [load(address(b, loop.index, j, _VECTOR)) for j in at_columns]
+            for i, row_sums in zip(at_rows, sums, strict=True):
+                left = _splat(builder, builder.load(address(a, i, loop.index, ir.FloatType())))
+                for vector, total in zip(right, row_sums, strict=True):
+                    builder.store(multiply_add(left, vector, builder.load(total)), total)
+
+        def finish(kept: Callable[[ir.Value], ir.Value]) -> None:
+            for i, row_sums in zip(at_rows, sums, strict=True):
+                for j, total in zip(at_columns, row_sums, strict=True):
+                    pointer = address(c, i, j, _VECTOR)
+                    scales = _splat(builder, scale)
+                    store(multiply_add(scales, builder.load(total), kept(pointer)), pointer)
+
+        with builder.if_else(builder.trunc(keep, ir.IntType(1))) as (adding, overwriting):
+            with adding:
+                finish(load)
+            with overwriting:
+                finish(lambda _: _VECTOR(None))
+
+    def typed(_: Any, c: Any, a: Any, b: Any, scale: Any, keep: Any, row: Any, column: Any) -> Any:
+        signature = types.void(c, a, b, types.float32, types.boolean, types.intp, types.intp)
+        return signature, generate
+
+    compiled: Callable[..., None] = intrinsic(typed)
+    return compiled
+
+
+def _strip(vectors: int, partial: bool = False) -> Callable[..., None]:
+    """Make the product for one strip of columns, in the tallest tiles that fit."""
+    tall, four, two, one = (_tile(rows, vectors, partial) for rows in (TILE_ROWS, 4, 2, 1))
+
+    def strip(c: Any, a: Any, b: Any, scale: float, keep: bool, column: int) -> None:
+        row = 0
+        while row + TILE_ROWS <= len(c):
+            tall(c, a, b, scale, keep, row, column)
+            row += TILE_ROWS
+        if row + 4 <= len(c):
+            four(c, a, b, scale, keep, row, column)
+            row += 4
+        if row + 2 <= len(c):
+            two(c, a, b, scale, keep, row, column)
+            row += 2
+        if row < len(c):
+            one(c, a, b, scale, keep, row, column)
+
+    return inlined(strip)
+
+
+_wide_strip, _narrow_strip, _last_strip = _strip(2), _strip(1), _strip(1, partial=True)
+_MATRIX = types.Array(types.float32, 2, "A")
+_OPERAND = _MATRIX.copy(readonly=True)
+
+
+def _product(c: Any, a: Any, b: Any, scale: float, keep: bool) -> None:
+    """c = scale * a @ b, added to c if `keep`. The rows of c and b must be contiguous."""
+    column = 0
+    while column + 2 * LANES <= c.shape[1]:
+        _wide_strip(c, a, b, scale, keep, column)
+        column += 2 * LANES
+    if column + LANES <= c.shape[1]:
+        _narrow_strip(c, a, b, scale, keep, column)
+        column += LANES
+    if column < c.shape[1]:
+        _last_strip(c, a, b, scale, keep, column)
+
+
+_any_layout = helper(_product)
+
+
+@intrinsic
+def product(typing: Any, c: Any, a: Any, b: Any, scale: Any, keep: Any) -> Any:
+    """`_product`, compiled once for all layouts of its operands."""
+    signature = types.void(_MATRIX, _OPERAND, _OPERAND, types.float32, types.boolean)
+
+    def generate(context: Any, builder: ir.IRBuilder, signature: Any, arguments: Any) -> None:
+        dispatcher = types.Dispatcher(_any_layout)
+        resolved = dispatcher.get_call_type(typing, signature.args, {})
+        context.get_function(dispatcher, resolved)(builder, arguments)
+
+    return signature, generate

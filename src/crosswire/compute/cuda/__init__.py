@@ -1,0 +1,1 @@
+"""The primitives as CUDA kernels, compiled through CuPy."""

@@ -1,0 +1,1 @@
+"""The networks. They know arrays and a back end, and no paths."""

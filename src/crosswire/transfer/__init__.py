@@ -1,0 +1,1 @@
+"""Nifong's study: curricula, shared work, training and scoring."""

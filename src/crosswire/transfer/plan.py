@@ -1,0 +1,57 @@
+"""How curricula split into segments of training that experiments share.
+
+Layer 1 never depends on the layers above it, so its course is the same under every schedule, and
+curricula that begin alike share their first segments. One job trains a course's last segment,
+starting from the job that trained the rest.
+"""
+
+from typing import NamedTuple
+
+REST = "rest"
+
+
+class Segment(NamedTuple):
+    dataset: str
+    epochs: int
+    continues: bool = False  # the second half of a phase, not a new one
+
+
+Course = tuple[Segment, ...]
+
+
+def course_of(curriculum: str, epochs_per_layer: int) -> Course:
+    """The segments of a curriculum such as `audio+images`. Phases at rest have none."""
+    phases = curriculum.split("+")
+    # One phase is cut at its midpoint, which is where two-phase curricula branch off.
+    names = phases * 2 if len(phases) == 1 else phases
+    share, remainder = divmod(epochs_per_layer, len(names))
+    lengths = [share] * (len(names) - 1) + [share + remainder]
+    active = [pair for pair in zip(names, lengths, strict=True) if pair[0] != REST and pair[1]]
+    return tuple(
+        Segment(name, epochs, continues=len(phases) == 1 and index > 0)
+        for index, (name, epochs) in enumerate(active)
+    )
+
+
+def phase_ends(course: Course) -> list[Course]:
+    """The prefixes of `course` at which a phase ends."""
+    return [
+        course[:stop]
+        for stop in range(1, len(course) + 1)
+        if stop == len(course) or not course[stop].continues
+    ]
+
+
+def last_phase(course: Course) -> range:
+    """The epochs, counted from 0 for each layer, of the phase that `course` ends with."""
+    *_, before, _ = [(), *phase_ends(course)]
+    return range(total_epochs(before), total_epochs(course))
+
+
+def total_epochs(course: Course) -> int:
+    return sum(segment.epochs for segment in course)
+
+
+def seed_blocks(seeds: int, size: int) -> list[range]:
+    """Seeds 0 to `seeds` - 1 in the blocks that are trained together."""
+    return [range(start, min(start + size, seeds)) for start in range(0, seeds, size)]
