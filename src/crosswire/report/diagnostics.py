@@ -1,0 +1,35 @@
+"""The state of every layer at the end of every phase."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+import pandas as pd
+
+from crosswire.report.scores import SCHEDULE_NAMES, read_by_curriculum
+from crosswire.report.tables import write_table
+from crosswire.transfer.controls import phases_of
+
+PLACE = ["curriculum", "schedule", "phase", "trained_on", "layer"]
+MEASURES = ["unused", "saturated", "weight_norm", "effective_rank"]
+NOTE = (
+    "Means over seeds, measured on the phase's own data set. Judging its pictures by eye, the "
+    "thesis reckons that about half of layer 1's units are unused, and up to 60% for audio."
+)
+
+
+def write_diagnostics(path: Path, curricula: Sequence[str], measured: Mapping[str, Path]) -> None:
+    """`measured` holds a file for each curriculum that stops at the end of a phase."""
+    phases = pd.DataFrame(
+        {"curriculum": c, "phase": p.number, "trained_on": p.dataset, "so_far": p.so_far}
+        for c in curricula
+        for p in phases_of(c)
+    )
+    rows = read_by_curriculum(measured, ["seed", "layer", *MEASURES])
+    table = phases.merge(rows.rename(columns={"curriculum": "so_far"}), on="so_far")
+    table = table[[*PLACE, "seed", *MEASURES]].sort_values([*PLACE, "seed"])
+    shown = table.groupby(PLACE, as_index=False)[MEASURES].mean()
+    shown["schedule"] = shown["schedule"].map(SCHEDULE_NAMES)
+    for share in ("unused", "saturated"):
+        shown[share] = shown[share].map("{:.1%}".format)
+    shown.columns = [column.replace("_", " ").capitalize() for column in shown.columns]
+    write_table(path, table, "Diagnostics for each layer and phase", [NOTE], shown)

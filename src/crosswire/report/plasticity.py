@@ -1,0 +1,109 @@
+"""Forgetting and the loss of plasticity, from one phase of a curriculum to the next."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import pandas as pd
+from matplotlib.axes import Axes
+
+from crosswire.report import statistics
+from crosswire.report.scores import SCHEDULE_NAMES, Scores, learning
+from crosswire.report.statistics import Interval, mean_interval
+from crosswire.report.style import COLOURS, new_figure, save_figure
+from crosswire.report.tables import write_table
+from crosswire.transfer.controls import SCHEDULES, datasets_of, phases_of
+
+COLUMNS = [
+    *("curriculum", "schedule", "phase", "trained_on", "measure", "tested_on"),
+    *("error", "reference_error", *Interval._fields, "p_holm", "verdict", "note", "learned"),
+]
+KEY = (
+    "plasticity_loss: the error on a phase's data set at the end of that phase, minus that of a "
+    "fresh network given the phase alone. On a return to a data set, what the network remembers "
+    "counts in its favour, so look also at how the loss moves from visit to visit. "
+    "forgetting: the error on an earlier data set, minus what it was when last trained on."
+)
+
+
+def _comparisons(curriculum: str) -> Iterator[tuple[int, str, str, str, str, str]]:
+    """Phase, its data set, measure, tested data set, and the two curricula to subtract."""
+    last_visits: dict[str, str] = {}
+    for number, dataset, so_far, fresh in phases_of(curriculum):
+        if last_visits:
+            yield number, dataset, "plasticity_loss", dataset, so_far, fresh
+        for earlier, then in last_visits.items():
+            if earlier != dataset:
+                yield number, dataset, "forgetting", earlier, so_far, then
+        last_visits[dataset] = so_far
+
+
+def phase_to_phase(scores: Scores, curricula: Sequence[str]) -> pd.DataFrame:
+    rows = []
+    for curriculum in curricula:
+        for schedule in scores.schedules:
+            for phase, dataset, measure, tested_on, *pair in _comparisons(curriculum):
+                now, reference = (scores.errors(schedule, c, tested_on) for c in pair)
+                where = (curriculum, schedule, phase, dataset, measure, tested_on)
+                rows.append(
+                    dict(zip(COLUMNS, (*where, now.mean(), reference.mean()), strict=False))
+                    | mean_interval(now - reference)._asdict()
+                    | learning([scores.share(schedule, c, tested_on) for c in pair])
+                )
+    table = pd.DataFrame(rows, columns=COLUMNS)
+    table["p_holm"] = statistics.holm(table["p_value"])
+    table["verdict"] = statistics.verdicts(table, "forgets", "improves").where(
+        table["measure"] == "forgetting",
+        statistics.verdicts(table, "worse than fresh", "better than fresh"),
+    )
+    return table
+
+
+def write_plasticity(path: Path, figure: Path, scores: Scores, curricula: Sequence[str]) -> None:
+    table = phase_to_phase(scores, curricula)
+    shown = pd.DataFrame(
+        {
+            "Curriculum": list(table["curriculum"]),
+            "Schedule": [SCHEDULE_NAMES[name] for name in table["schedule"]],
+            "Phase": list(table["phase"]),
+            "Measure": list(table["measure"]),
+            "Tested on": list(table["tested_on"]),
+            **statistics.readable(table),
+        }
+    )
+    title = f"Forgetting and loss of plasticity (metric: {scores.metric})"
+    write_table(path, table, title, [KEY, statistics.method(scores.seeds)], shown)
+    _draw(scores, curricula, figure)
+
+
+def _draw(scores: Scores, curricula: Sequence[str], path: Path) -> None:
+    columns = max(len(datasets_of([curriculum])) for curriculum in curricula)
+    figure = new_figure(max(7, 3.6 * columns), 0.7 + 2.1 * len(curricula))
+    figure.suptitle("Test error at the end of each phase (shaded: trained on this data set)")
+    rows = figure.subfigures(len(curricula), squeeze=False)[:, 0]
+    for row, curriculum in zip(rows, curricula, strict=True):
+        row.suptitle(curriculum, fontsize=10)
+        datasets = sorted(datasets_of([curriculum]))
+        for axes, dataset in zip(
+            row.subplots(1, len(datasets), squeeze=False)[0], datasets, strict=True
+        ):
+            _draw_panel(axes, scores, curriculum, dataset)
+    figure.legend(*axes.get_legend_handles_labels(), loc="outside lower center", ncols=4)
+    save_figure(figure, path)
+
+
+def _draw_panel(axes: Axes, scores: Scores, curriculum: str, dataset: str) -> None:
+    phases = phases_of(curriculum)
+    visits = [phase for phase in phases if phase.dataset == dataset]
+    for schedule in scores.schedules:
+        kind = SCHEDULES.index(schedule)
+        name, colour, marker = SCHEDULE_NAMES[schedule], COLOURS[kind], "os"[kind]
+        errors = [scores.errors(schedule, phase.so_far, dataset).mean() for phase in phases]
+        fresh = [scores.errors(schedule, phase.fresh, dataset).mean() for phase in visits]
+        axes.plot([p.number for p in phases], errors, f"{marker}-", color=colour, ms=4, label=name)
+        hollow = {"mfc": "none", "ms": 8, "label": f"{name}, fresh network"}
+        axes.plot([p.number for p in visits], fresh, marker, color=colour, **hollow)
+    for phase in visits:
+        axes.axvspan(phase.number - 0.5, phase.number + 0.5, color="0.93", zorder=0)
+    axes.locator_params(axis="x", integer=True)
+    axes.margins(y=0.12)
+    axes.set(xlabel="Phase", ylabel=f"Error on {dataset}", xlim=(0.5, phases[-1].number + 0.5))

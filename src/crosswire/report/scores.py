@@ -1,0 +1,63 @@
+"""Test errors by model and seed, and whether the models learned anything."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+import pandas as pd
+
+from crosswire.report.tables import read_table
+
+# Under full whitening, networks that learn nothing settle within a hair of the mean patch, on
+# either side of it. So a model must beat it by 1% to count as having learned.
+LEARNED_BELOW = 0.99
+NOT_LEARNED = "no better than the mean patch"
+SCHEDULE_NAMES = {"interleaved": "interleaved", "layerwise": "layer-wise"}
+
+
+class Scores:
+    """`rows` and `baselines` are laid out as scores.csv and baselines.csv."""
+
+    def __init__(self, rows: pd.DataFrame, baselines: pd.DataFrame, metric: str) -> None:
+        self.rows, self.baselines, self.metric = rows, baselines, metric
+        self.schedules = [name for name in SCHEDULE_NAMES if name in set(rows["schedule"])]
+        self.seeds = int(rows["seed"].nunique())
+        by_seed = rows.set_index("seed").sort_index()
+        groups = by_seed.groupby(["schedule", "curriculum", "tested_on", "metric"])["error"]
+        self._errors = dict(iter(groups))
+        self._mean_patch = {
+            row.tested_on: row.error
+            for row in baselines.itertuples()
+            if row.baseline == "mean_patch"
+        }
+
+    def errors(self, schedule: str, curriculum: str, tested_on: str, metric: str = "") -> pd.Series:
+        """One error a seed, indexed by seed, so that subtracting pairs the runs."""
+        return self._errors[schedule, curriculum, tested_on, metric or self.metric]
+
+    def share(self, schedule: str, curriculum: str, tested_on: str) -> float:
+        """The mean `stack` error over the mean patch's. The other metrics have no baseline."""
+        error = self.errors(schedule, curriculum, tested_on, "stack").mean()
+        return float(error / self._mean_patch[tested_on])
+
+
+def read_errors(*paths: Path) -> pd.DataFrame:
+    return pd.concat(read_table(path, ["error"]) for path in paths)
+
+
+def read_by_curriculum(paths: Mapping[str, Path], numbers: Sequence[str]) -> pd.DataFrame:
+    """Join one table for each curriculum. The files cannot name theirs: equal courses share one."""
+    tables = (read_table(path, numbers).assign(curriculum=name) for name, path in paths.items())
+    return pd.concat(tables, ignore_index=True)
+
+
+def learning(shares: Sequence[float]) -> dict[str, object]:
+    """The columns that say whether any of the compared models learned, and warn if not all did."""
+    failed = sum(not share < LEARNED_BELOW for share in shares)
+    note = ""
+    if failed == len(shares):
+        note = f"the models do {NOT_LEARNED}"
+    elif failed:
+        note = (
+            f"{failed} of the {len(shares)} models {'do' if failed > 1 else 'does'} {NOT_LEARNED}"
+        )
+    return {"learned": failed < len(shares), "note": note}
