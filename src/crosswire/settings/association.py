@@ -1,0 +1,205 @@
+"""The `association` section. The defaults suit the 5,000 packaged digits, with the paper's nets."""
+
+from collections import Counter
+from typing import Annotated, Any
+
+from pydantic import Field, StringConstraints, field_validator, model_validator
+
+from crosswire.catalogue import CATALOGUE
+from crosswire.settings.base import Count, NoFlag, OneOrMany, Positive, Section, Share
+from crosswire.settings.transfer import MAX_LAYERS, MAX_SEEDS, Width
+
+Digit = Annotated[int, Field(ge=0, le=9), NoFlag]
+Steps = Annotated[int, Field(ge=0, le=1000), NoFlag]
+Widths = Annotated[tuple[Width, ...], Field(min_length=1, max_length=MAX_LAYERS), OneOrMany]
+Source = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
+ExampleCount = Annotated[Count, Field(ge=2, le=100_000)]
+
+
+class _Nested(Section):
+    """A section whose parts have defaults of their own, which a partial entry lies over."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _keep_defaults(cls, values: Any) -> Any:
+        def over(default: Any, value: Any) -> Any:
+            if not (isinstance(default, Section) and isinstance(value, dict)):
+                return value
+            return dict(default) | {
+                key: over(getattr(default, str(key), None), part) for key, part in value.items()
+            }
+
+        if not isinstance(values, dict):
+            return values
+        defaults = {key: field.default for key, field in cls.model_fields.items()}
+        return {key: over(defaults.get(key), value) for key, value in values.items()}
+
+
+def _holding(source: str, kind: str) -> str:
+    if source in CATALOGUE and CATALOGUE[source].holds != kind:
+        raise ValueError(f"{source} holds {CATALOGUE[source].holds}, not {kind}")
+    return source
+
+
+class Descent(Section):
+    """Minibatch gradient descent. Gradients are summed over units and averaged over the batch."""
+
+    epochs: Count
+    learning_rate: Positive
+    batch_size: Count = 100
+    momentum: Share = 0.9
+
+
+class RBMSettings(Descent):
+    weight_decay: Share = 2e-4
+    gibbs_steps: Annotated[Steps, Field(ge=1)] = 1  # the k of CD-k
+    persistent: bool = False  # PCD
+
+
+class FitSettings(Descent):
+    """Back-propagation.
+
+    With `patience`, the rate is constant and the weights are those of the best validation epoch.
+    Without it, the rate falls linearly to zero and the last weights are kept.
+    """
+
+    patience: Count | None = None
+    dropout: Share = 0.0
+    distortion: Annotated[float, Field(ge=0, le=5), NoFlag] = 0.0
+
+
+class NetworkSettings(FitSettings):
+    hidden: Widths
+
+
+class MemorySettings(_Nested):
+    """The memory as the paper trains it."""
+
+    hidden: Widths = (500, 500)
+    top_units: Width = 1000
+    channel: RBMSettings = RBMSettings(epochs=60, learning_rate=0.1)
+    gaussian_learning_rate: Positive = 0.003  # for a channel's first layer, if that is Gaussian
+    top: RBMSettings = RBMSettings(epochs=100, learning_rate=0.1)
+    backfit: FitSettings = FitSettings(epochs=200, learning_rate=0.1, patience=10)
+
+
+class TunedSettings(MemorySettings):
+    """A memory whose whole recognition path is fitted to the other channels' codes."""
+
+    channel: RBMSettings = RBMSettings(epochs=60, learning_rate=0.05)
+    top: RBMSettings = RBMSettings(epochs=100, learning_rate=0.01)
+    backfit: FitSettings = FitSettings(epochs=100, learning_rate=0.06, distortion=1)
+    top_steps: Steps = 1
+    channel_steps: Steps = 1
+
+
+class Models(_Nested):
+    dla: MemorySettings = MemorySettings()
+    dla_tuned: TunedSettings = TunedSettings()
+    backprop: NetworkSettings = NetworkSettings(
+        hidden=(500, 1000, 500), epochs=200, learning_rate=0.01, patience=10
+    )
+    backprop_tuned: NetworkSettings = NetworkSettings(
+        hidden=(500, 1000, 500), epochs=60, learning_rate=0.003, dropout=0.2, distortion=1
+    )
+
+
+class Examples(Section):
+    """How many examples each pair of digits has in each split."""
+
+    train: ExampleCount
+    valid: ExampleCount
+    test: ExampleCount
+
+
+class Judges(_Nested):
+    """`judge` decides `accuracy`; `second_judge` shows how much that depends on the judge."""
+
+    judge: NetworkSettings = NetworkSettings(
+        hidden=(500,), epochs=24, learning_rate=0.1, distortion=0.6
+    )
+    second_judge: NetworkSettings = NetworkSettings(
+        hidden=(200, 100), epochs=10, learning_rate=0.05, dropout=0.1
+    )
+
+
+def _small(epochs: int, rate: float) -> dict[str, Any]:
+    return {"epochs": epochs, "learning_rate": rate, "batch_size": 10, "momentum": 0.5}
+
+
+_SMALL_MEMORY = {
+    "hidden": (50, 50),
+    "top_units": 100,
+    "channel": _small(60, 0.1),
+    "top": _small(100, 0.1),
+    "backfit": _small(200, 0.1),
+}
+
+
+class NoiseSettings(_Nested):
+    flipped: Annotated[Share, Field(le=0.5)] = 0.1
+    examples: Examples = Examples(train=20, valid=20, test=20)
+    models: Models = Models.model_validate(
+        {
+            "dla": _SMALL_MEMORY,
+            "dla_tuned": _SMALL_MEMORY,
+            "backprop": {"hidden": (50, 100, 50), **_small(500, 0.5), "patience": 50},
+            "backprop_tuned": {"hidden": (50, 100, 50), **_small(200, 0.02)},
+        }
+    )
+
+
+class UnpairedSettings(Section):
+    examples: ExampleCount = 20  # for each pair of digits: so many pairs, and as many unpaired
+
+
+class SpeechSettings(_Nested):
+    recordings: Source = "fsdd"
+    examples: Examples = Examples(train=110, valid=15, test=25)
+    dla: MemorySettings = MemorySettings()
+    dla_tuned: TunedSettings = TunedSettings()
+    judges: Judges = Judges.model_validate(
+        {
+            "judge": {"epochs": 100, "learning_rate": 0.05, "dropout": 0.2, "distortion": 0.6},
+            "second_judge": {"epochs": 60},
+        }
+    )
+
+    @field_validator("recordings")
+    @classmethod
+    def _holds_audio(cls, source: str) -> str:
+        return _holding(source, "audio")
+
+
+class AssociationSettings(_Nested):
+    digits: Source = "mnist-5k"
+    pairs: Annotated[tuple[tuple[Digit, ...], ...], Field(min_length=1)] = (
+        (1, 2),
+        (3, 4),
+        (5, 6),
+        (7, 8),
+        (9, 0),
+    )
+    repeats: Annotated[Count, Field(le=MAX_SEEDS)] = 3
+    repeats_per_job: Count = 1
+    examples: Examples = Examples(train=100, valid=50, test=100)
+    models: Models = Models()
+    judges: Judges = Judges()
+    noise: NoiseSettings = NoiseSettings()
+    unpaired: UnpairedSettings = UnpairedSettings()
+    speech: SpeechSettings = SpeechSettings()
+
+    @field_validator("digits")
+    @classmethod
+    def _holds_digits(cls, source: str) -> str:
+        return _holding(source, "digits")
+
+    @field_validator("pairs")
+    @classmethod
+    def _one_partner_each(cls, pairs: tuple[tuple[int, ...], ...]) -> tuple[tuple[int, ...], ...]:
+        if len(pairs[0]) < 2 or len(set(map(len, pairs))) > 1:
+            raise ValueError("every pair needs one digit for each channel, as in [[1, 2], [3, 4]]")
+        digit, count = Counter(digit for pair in pairs for digit in pair).most_common(1)[0]
+        if count > 1:
+            raise ValueError(f"digit {digit} is used {count} times; it can be in only one pair")
+        return pairs
