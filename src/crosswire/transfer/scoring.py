@@ -1,0 +1,82 @@
+"""Test errors of trained stacks, and of the baselines that they have to beat."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from crosswire import compute
+from crosswire.compute.backend import Array, Backend
+from crosswire.errors import InputError
+from crosswire.models.stack import METRICS, Stack, first_output, initial_weights
+from crosswire.settings.transfer import TrainingSettings
+from crosswire.transfer.runs import load_block
+from crosswire.transfer.training import MEMORY_ADVICE
+
+_ROWS_AT_ONCE = 8192
+
+
+def load_split(backend: Backend, data: Path, split: str) -> Array:
+    """(1, samples, units): a split of a prepared folder."""
+    return backend.array(np.load(data / f"{split}.npy", mmap_mode="r"))[None]
+
+
+def score_block(path: Path, datasets: Mapping[str, Path], device: str) -> list[dict[str, Any]]:
+    """Every model of a block on each prepared folder's test split, by every metric."""
+    backend, block = compute.select(device), load_block(path)
+    rows = []
+    with backend.memory_advice(MEMORY_ADVICE):
+        tests = {name: load_split(backend, data, "test") for name, data in datasets.items()}
+        for schedule in block.weights:
+            stack = block.stack(backend, schedule)
+            for name, test in tests.items():
+                for metric in METRICS:
+                    errors = stack.errors(test, metric)
+                    if not np.isfinite(errors).all():
+                        raise InputError(f"The {metric} error on {name} is NaN or infinite.")
+                    labels = {"tested_on": name, "metric": metric}
+                    rows += [
+                        {"schedule": schedule, "seed": seed, **labels, "error": float(error)}
+                        for seed, error in zip(block.seeds, errors, strict=True)
+                    ]
+    return rows
+
+
+def baselines(
+    name: str,
+    data: Path,
+    settings: TrainingSettings,
+    whitened: bool,
+    seeds: Sequence[int],
+    device: str,
+) -> list[dict[str, Any]]:
+    """The test errors of the mean patch, of PCA as wide as the top code, and of untrained stacks."""
+    backend = compute.select(device)
+    train, test = (load_split(backend, data, split) for split in ("train", "test"))
+    mean = backend.array(train.mean(1, dtype=np.float64))
+    _, directions = np.linalg.eigh(_second_moments(backend, train, mean))
+    kept = directions[:, -settings.hidden[-1] :]
+    residual = _second_moments(backend, test, mean)
+
+    output = first_output(settings, train, whitened)
+    untrained = []
+    for seed in seeds:
+        weights = initial_weights(train.shape[2], settings, [seed])
+        stack = Stack.from_weights(backend, weights, settings, output, [seed])
+        untrained.append(stack.errors(test, "stack"))
+
+    errors = {
+        "mean_patch": np.trace(residual),
+        "pca": max(np.trace(residual) - np.trace(kept.T @ residual @ kept), 0),
+        "untrained": np.mean(untrained),
+    }
+    return [{"tested_on": name, "baseline": key, "error": float(errors[key])} for key in errors]
+
+
+def _second_moments(backend: Backend, data: Array, centre: Array) -> Any:
+    total = np.zeros((data.shape[2],) * 2)
+    for start in range(0, data.shape[1], _ROWS_AT_ONCE):
+        centred = data[0, start : start + _ROWS_AT_ONCE] - centre
+        total += backend.host(centred.T @ centred)
+    return total / data.shape[1]

@@ -1,0 +1,157 @@
+import numpy as np
+import pytest
+
+from crosswire import compute
+from crosswire.errors import InputError
+from crosswire.models.stack import Stack, Trainer, initial_weights
+from crosswire.settings.transfer import TrainingSettings
+from crosswire.transfer import training
+from crosswire.transfer.diagnostics import diagnose_block, diagnose_layer
+from crosswire.transfer.plan import course_of
+from crosswire.transfer.runs import Run, load_block
+from crosswire.transfer.scoring import baselines, score_block
+
+SETTINGS = TrainingSettings(hidden=[13, 7, 3], batch_size=5, learning_rate=[0.1, 0.5, 0.5])
+WIDTH = 19
+
+
+@pytest.fixture
+def folders(tmp_path):
+    generator = np.random.default_rng(0)
+    for name, scale in [("a", 1), ("b", 0.5), ("wide", 9)]:
+        (tmp_path / name).mkdir()
+        for split, rows in [("train", 53), ("valid", 11), ("test", 17)]:
+            values = scale * generator.random((rows, WIDTH), np.float32)
+            np.save(tmp_path / name / f"{split}.npy", values)
+    return tmp_path
+
+
+def train(folders, curriculum, epochs=5, seeds=(0, 1), settings=SETTINGS):
+    course, start = course_of(curriculum, epochs), None
+    for stop in range(1, len(course) + 1):
+        output, data = folders / f"{stop}.npz", folders / course[stop - 1].dataset
+        checkpoint = folders / "checkpoint.npz"
+        training.train_segment(
+            course[:stop], seeds, settings, data, False, start, output, checkpoint, "cpu"
+        )
+        start = output
+    return start
+
+
+def train_alone(folders, schedule, phases, seed):
+    """The schedule as the thesis words it, with nothing shared and nothing kept between epochs."""
+    backend = compute.select("cpu")
+    weights = initial_weights(WIDTH, SETTINGS, [seed])
+    stack = Stack.from_weights(backend, weights, SETTINGS, "sigmoid", [seed])
+    epochs_taken, losses = [0, 0, 0], []
+    for name, epochs in phases:
+        splits = [np.load(folders / name / f"{split}.npy") for split in ("train", "valid")]
+        depths = [0, 1, 2] * epochs
+        for depth in sorted(depths) if schedule == "layerwise" else depths:
+            trainer = Trainer(backend, SETTINGS, [seed], *splits)
+            losses.append([depth + 1, *trainer.epoch(stack, depth, epochs_taken[depth])[0]])
+            epochs_taken[depth] += 1
+    return stack.weights(), losses
+
+
+@pytest.mark.parametrize("schedule", ["interleaved", "layerwise"])
+@pytest.mark.parametrize(
+    ("curriculum", "phases"),
+    [
+        ("a", [("a", 5)]),
+        ("b+a", [("b", 2), ("a", 3)]),
+        ("a+a", [("a", 2), ("a", 3)]),
+        ("rest+a", [("a", 3)]),
+        ("a+b+a", [("a", 1), ("b", 1), ("a", 3)]),
+    ],
+)
+def test_shared_work_equals_a_run_alone_bit_for_bit(folders, schedule, curriculum, phases):
+    run = load_block(train(folders, curriculum)).run(schedule, 1)
+    weights, losses = train_alone(folders, schedule, phases, seed=1)
+    np.testing.assert_equal(run.layers, [[values[0] for values in layer] for layer in weights])
+    assert [[r["layer"], r["train_error"], r["valid_error"]] for r in run.curves()] == losses
+
+
+@pytest.mark.parametrize("schedule", ["interleaved", "layerwise"])
+def test_a_schedule_does_not_depend_on_the_other(folders, schedule):
+    both = load_block(train(folders, "a"))
+    only = SETTINGS.model_copy(update={"schedules": (schedule,)})
+    alone = load_block(train(folders, "a", settings=only))
+    np.testing.assert_equal(alone.weights[schedule], both.weights[schedule])
+
+
+@pytest.mark.parametrize("turns_survived", [1, 7, 12])
+def test_resuming_repeats_nothing_and_gives_the_same_bits(folders, monkeypatch, turns_survived):
+    whole = load_block(train(folders, "a+rest", epochs=6))
+    monkeypatch.setattr(training, "CHECKPOINT_SECONDS", 0)
+    real_epoch, calls = Trainer.epoch, []
+
+    def epoch(*arguments):
+        calls.append(arguments)
+        if len(calls) == turns_survived + 1:
+            raise KeyboardInterrupt
+        return real_epoch(*arguments)
+
+    monkeypatch.setattr(Trainer, "epoch", epoch)
+    with pytest.raises(KeyboardInterrupt):
+        train(folders, "a+rest", epochs=6)
+    resumed = load_block(train(folders, "a+rest", epochs=6))
+    np.testing.assert_equal((resumed.weights, resumed.losses), (whole.weights, whole.losses))
+    assert len(calls) == 15 + 1
+    assert not (folders / "checkpoint.npz").exists()
+
+
+def test_divergence_names_the_layer_and_rate_and_writes_nothing(folders):
+    settings = TrainingSettings(hidden=[13], learning_rate=1e6)
+    with pytest.raises(InputError, match=r"layer 1 .* learning rate 1e\+06"):
+        train(folders, "wide", settings=settings)
+    assert not list(folders.glob("*.npz"))
+
+
+def test_the_output_follows_the_data(folders):
+    gentle = TrainingSettings(hidden=[5])
+    assert load_block(train(folders, "wide", settings=gentle)).output == "linear"
+    with pytest.raises(InputError, match="output: linear"):
+        train(folders, "a+wide", settings=gentle)
+    with pytest.raises(InputError, match="cross_entropy"):
+        train(folders, "wide", settings=TrainingSettings(hidden=[5], loss="cross_entropy"))
+
+
+def test_a_run_survives_storage(folders):
+    run = load_block(train(folders, "b+a")).run("layerwise", 1)
+    run.save(folders / "run.npz")
+    loaded = Run.load(folders / "run.npz")
+    np.testing.assert_equal(loaded.layers, run.layers)
+    assert (loaded.schedule, loaded.seed, loaded.curves()) == ("layerwise", 1, run.curves())
+
+
+def test_every_model_is_scored_and_diagnosed(folders):
+    path = train(folders, "a")
+    rows = score_block(path, {name: folders / name for name in "ab"}, "cpu")
+    assert len({tuple(row.values())[:-1] for row in rows}) == len(rows) == 2 * 2 * 2 * 3
+    assert len(diagnose_block(path, folders / "a", "cpu")) == 2 * 2 * 3
+
+
+def test_baselines_match_scikit_learn(folders):
+    from sklearn.decomposition import PCA
+
+    fit, test = (np.load(folders / "a" / f"{split}.npy") for split in ("train", "test"))
+    pca = PCA(3).fit(fit)
+    rows = baselines("a", folders / "a", SETTINGS, False, [0, 1], "cpu")
+    errors = {row["baseline"]: row["error"] for row in rows}
+    for name, guess in [
+        ("mean_patch", fit.mean(0)),
+        ("pca", pca.inverse_transform(pca.transform(test))),
+    ]:
+        assert errors[name] == pytest.approx(np.square(test - guess).sum(1).mean(), rel=1e-4)
+    assert errors["untrained"] > errors["mean_patch"]
+
+
+def test_diagnostics_count_planted_units():
+    code = np.random.default_rng(0).random((5000, 4), np.float32)
+    code[:, 0] = 0.99
+    decoder = np.ones((9, 4), np.float32)
+    decoder[:, 1] = 0
+    measures = diagnose_layer(code, np.ones((9, 4), np.float32), decoder)
+    expected = {"unused": 0.5, "saturated": 0.25, "weight_norm": 3, "effective_rank": 3}
+    assert measures == pytest.approx(expected, abs=0.01)
