@@ -1,0 +1,115 @@
+"""Recordings as a stream of sample blocks, so that memory does not grow with their length.
+
+Decoding is always in order, since seeking in MP3 and Vorbis returns wrong samples.
+"""
+
+import os
+from collections.abc import Iterator
+from itertools import chain, groupby
+from typing import IO, Any
+
+import numpy as np
+import soundfile
+import soxr
+from numpy.typing import NDArray
+
+from crosswire.data.sources import Unusable
+
+Samples = NDArray[np.float32]  # (samples, channels), full scale at 1
+
+_BLOCK = 1 << 16
+# soundfile is the faster decoder, but silently stops early in many MP3s. The choice goes by a
+# file's first bytes because an MP3 may be called .wav.
+_SOUNDFILE_MARKS = (b"RIFF", b"RIFX", b"RF64", b"riff", b"FORM", b"fLaC", b".snd")
+# FFmpeg also reads playlists, which would open other files and addresses.
+_FFMPEG_FORMATS = "mp3,mov,matroska,aac,asf,ogg,flac,amr,caf"
+_LONGEST_OGG_PAGE = 65_307
+
+
+def sound_blocks(file: IO[bytes], rate: float, max_hz: float = 0) -> Iterator[Samples]:
+    """Decode a seekable file and resample it to `rate`; refuse it if it stops below `max_hz`.
+
+    Files joined end to end may change their number of channels from one block to the next.
+    """
+    parts = groupby(_decode(file), key=lambda block: (block[0], block[1].shape[1]))
+    for (own_rate, channels), blocks in parts:
+        if own_rate < 2 * max_hz:
+            raise Unusable(f"holds nothing above {own_rate / 2:g} Hz; lower max_hz to use it")
+        if own_rate == rate:
+            yield from (samples for _, samples in blocks)
+            continue
+        stream = soxr.ResampleStream(own_rate, rate, channels)
+        yield from (stream.resample_chunk(samples) for _, samples in blocks)
+        yield stream.resample_chunk(np.empty((0, channels), np.float32), last=True)
+
+
+def read_sound(file: IO[bytes], rate: float) -> Samples:
+    """A whole, short recording at `rate`."""
+    blocks = list(sound_blocks(file, rate))
+    if len({block.shape[1] for block in blocks}) > 1:
+        raise Unusable("changes its number of channels midway")
+    return np.concatenate(blocks)
+
+
+def _decode(file: IO[bytes]) -> Iterator[tuple[int, Samples]]:
+    head = file.read(18)
+    suits_soundfile = head.startswith(_SOUNDFILE_MARKS) or _is_one_ogg_stream(file, head)
+    file.seek(0)
+    empty = True
+    for rate, samples in (_by_soundfile if suits_soundfile else _by_ffmpeg)(file):
+        if not np.isfinite(samples).all():
+            raise Unusable("holds NaN or infinite values")
+        empty = False
+        yield rate, samples
+    if empty:
+        raise Unusable("holds no samples")
+
+
+def _is_one_ogg_stream(file: IO[bytes], head: bytes) -> bool:
+    """Radio rips chain many streams, of which soundfile would read only the first."""
+    if not head.startswith(b"OggS"):
+        return False
+    file.seek(max(0, file.seek(0, os.SEEK_END) - _LONGEST_OGG_PAGE))
+    tail = file.read()
+    serial = slice(14, 18)
+    return tail[tail.rfind(b"OggS") :][serial] == head[serial]
+
+
+def _by_soundfile(file: IO[bytes]) -> Iterator[tuple[int, Samples]]:
+    try:
+        with soundfile.SoundFile(file) as sound:
+            while len(samples := sound.read(_BLOCK, "float32", always_2d=True)):
+                yield sound.samplerate, samples
+    except soundfile.LibsndfileError as error:
+        raise Unusable(f"cannot be decoded: {error.error_string}") from error
+
+
+def _by_ffmpeg(file: IO[bytes]) -> Iterator[tuple[int, Samples]]:
+    import av  # slow to load, and not needed for most sources
+
+    def frames(container: Any) -> Iterator[av.AudioFrame]:
+        good = bad = 0
+        for packet in container.demux(audio=0):
+            try:
+                yield from packet.decode()
+                good += 1
+            except av.InvalidDataError:
+                bad += 1  # such as the tags between joined MP3s
+        if bad > 0.05 * good:
+            raise Unusable(f"cannot be decoded: {bad} of {good + bad} packets are damaged")
+
+    def form(frame: av.AudioFrame) -> tuple[int, int, str]:
+        return frame.sample_rate, frame.layout.nb_channels, frame.format.name
+
+    options = {"format_whitelist": _FFMPEG_FORMATS}
+    try:
+        with av.open(file, "r", container_options=options, metadata_errors="ignore") as container:
+            if not container.streams.audio:
+                raise Unusable("holds no sound track")
+            for (rate, channels, _), run in groupby(frames(container), key=form):
+                packer = av.AudioResampler("flt", frame_size=_BLOCK)
+                for frame in chain(run, [None]):
+                    for block in packer.resample(frame):
+                        yield rate, np.asarray(block.to_ndarray(), np.float32).reshape(-1, channels)
+    except av.FFmpegError as error:
+        raise Unusable(f"cannot be decoded: {error.strerror}") from error

@@ -1,0 +1,105 @@
+"""A digest of a source's content, cheap enough to take before every run."""
+
+import hashlib
+import json
+import os
+import stat
+import time
+from contextlib import suppress
+from pathlib import Path
+from tempfile import NamedTemporaryFile
+
+from crosswire.catalogue import Download, downloads
+from crosswire.data.formats import NOUNS, SUFFIXES, is_archive, is_hidden, is_kind
+from crosswire.data.sources import walk
+from crosswire.errors import InputError
+
+# A file written this recently could change again within one tick of its file system's clock.
+_SETTLE_NS = 2_000_000_000
+
+Index = dict[str, list[str]]  # name -> [size and times, digest]
+
+
+def source_digest(source: str, kind: str, index: Path) -> str:
+    """Digest the names and bytes of the files that a data set of `kind` could use.
+
+    Times, the folder's location and files of other kinds do not count. `index` is a folder in
+    which digests are remembered by size and times; deleting it costs only time.
+    """
+    if remote := downloads(source):
+        return _digest(
+            [
+                (name, origin.checksum or (isinstance(origin, Download) and origin.urls[0]))
+                for name, origin in remote.items()
+            ]
+        )
+    path = Path(source).expanduser()
+    files = _candidates(path, kind, index)
+    store = index / f"{_digest([str(path.resolve()), kind])[:16]}.json"
+    known = _load(store)
+    settled_before = time.time_ns() - _SETTLE_NS
+    digests, kept = [], {}
+    for name, file in files:
+        try:
+            status = os.stat(file)  # noqa: PTH116
+            stamp = f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns} {status.st_ino}"
+            entry = known.get(name)
+            if entry is None or entry[0] != stamp:
+                entry = [stamp, _file_digest(file) if stat.S_ISREG(status.st_mode) else ""]
+        except OSError:
+            digests.append((name, ""))  # extraction names it as skipped
+            continue
+        digests.append((name, entry[1]))
+        if status.st_ctime_ns < settled_before:
+            kept[name] = entry
+    if kept != known:
+        _store(store, kept)
+    return _digest(digests)
+
+
+def _candidates(path: Path, kind: str, index: Path) -> list[tuple[str, str]]:
+    if not path.exists():
+        raise InputError(f"{path} does not exist, and is neither a URL nor a catalogue name")
+    if not path.is_dir():
+        return [(path.name, str(path))]
+    if kind == "array":
+        raise InputError(f"{path} is a folder; an array's source is one .npy file")
+    if index.resolve().is_relative_to(path.resolve()):
+        raise InputError(
+            f"the study's folder lies inside {path}, so its own results would be read as data; "
+            "keep the study beside the source instead"
+        )
+    files = [
+        (name, file)
+        for name, file in walk(path)
+        if (is_kind(name, kind) or is_archive(name)) and not is_hidden(name)
+    ]
+    if not files:
+        raise InputError(f"{path} holds no {NOUNS[kind]} (looked for {' '.join(SUFFIXES[kind])})")
+    return files
+
+
+def _file_digest(path: str) -> str:
+    with open(path, "rb", buffering=0) as file:  # noqa: PTH123
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def _digest(value: object) -> str:
+    return hashlib.sha256(json.dumps(value).encode()).hexdigest()
+
+
+def _load(store: Path) -> Index:
+    try:
+        index: Index = json.loads(store.read_bytes())
+    except (OSError, ValueError):
+        return {}
+    return index
+
+
+def _store(store: Path, index: Index) -> None:
+    # Cluster jobs load the workflow side by side, so each writes under a name of its own.
+    with suppress(OSError):
+        store.parent.mkdir(parents=True, exist_ok=True)
+        with NamedTemporaryFile("w", dir=store.parent, delete=False) as file:
+            file.write(json.dumps(index))
+        Path(file.name).replace(store)
