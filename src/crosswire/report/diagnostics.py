@@ -12,12 +12,13 @@ from crosswire.transfer.controls import phases_of
 PLACE = ["curriculum", "schedule", "phase", "trained_on", "layer"]
 MEASURES = ["unused", "saturated", "weight_norm", "effective_rank"]
 NOTE = (
-    "Means over seeds, measured on the phase's own data set. Judging its pictures by eye, the "
+    "Means over seeds, on the validation split of the phase's data set. An unused unit barely "
+    "varies, or barely reaches the decoder; a saturated one stays near 0 or 1. By eye, the "
     "thesis reckons that about half of layer 1's units are unused, and up to 60% for audio."
 )
 
 
-def write_diagnostics(path: Path, curricula: Sequence[str], measured: Mapping[str, Path]) -> None:
+def write_diagnostics(path: Path, curricula: Sequence[str], measured: Mapping[str, str]) -> None:
     """`measured` holds a file for each curriculum that stops at the end of a phase."""
     phases = pd.DataFrame(
         {"curriculum": c, "phase": p.number, "trained_on": p.dataset, "so_far": p.so_far}

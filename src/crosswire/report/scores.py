@@ -40,14 +40,21 @@ class Scores:
         return float(error / self._mean_patch[tested_on])
 
 
-def read_errors(*paths: Path) -> pd.DataFrame:
-    return pd.concat(read_table(path, ["error"]) for path in paths)
+def read_errors(*paths: str) -> pd.DataFrame:
+    return pd.concat(read_table(Path(path), ["error"]) for path in paths)
 
 
-def read_by_curriculum(paths: Mapping[str, Path], numbers: Sequence[str]) -> pd.DataFrame:
+def read_by_curriculum(paths: Mapping[str, str], numbers: Sequence[str]) -> pd.DataFrame:
     """Join one table for each curriculum. The files cannot name theirs: equal courses share one."""
-    tables = (read_table(path, numbers).assign(curriculum=name) for name, path in paths.items())
+    tables = (
+        read_table(Path(path), numbers).assign(curriculum=name) for name, path in paths.items()
+    )
     return pd.concat(tables, ignore_index=True)
+
+
+def read_scores(files: Mapping[str, str], baselines: Sequence[str], metric: str) -> Scores:
+    """The scores of any curricula, from the file of each."""
+    return Scores(read_by_curriculum(files, ["seed", "error"]), read_errors(*baselines), metric)
 
 
 def learning(shares: Sequence[float]) -> dict[str, object]:

@@ -54,3 +54,10 @@ def show_tiles(axes: Axes, tiles: NDArray[Any], columns: int) -> None:
     axes.imshow(sheet[:-1, :-1], cmap="gray", vmin=0, vmax=1, interpolation="none")
     axes.set(xticks=[], yticks=[])
     axes.spines[:].set_visible(False)
+
+
+def panels(count: int, side: float, columns: int = 3) -> tuple[Figure, list[Axes]]:
+    """A figure of `count` square panels of `side` inches, at most `columns` to a row."""
+    rows, columns = -(-count // columns), min(count, columns)
+    figure = new_figure(max(6, side * columns), 0.3 + (side + 0.2) * rows)
+    return figure, [figure.add_subplot(rows, columns, place + 1) for place in range(count)]

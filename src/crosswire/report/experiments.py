@@ -1,0 +1,89 @@
+"""Figures 6, 7 and 8: the errors of the experiments, at the end and along the way."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+import pandas as pd
+from matplotlib.lines import Line2D
+
+from crosswire.report.scores import SCHEDULE_NAMES, Scores
+from crosswire.report.style import COLOURS, GREY, new_figure, save_figure
+from crosswire.transfer.controls import Experiment, experiment_numbers, target_of
+from crosswire.transfer.runs import load_block
+
+
+def draw_boxes(path: Path, scores: Scores, curricula: Sequence[str]) -> None:
+    """Figure 6: a box for each experiment. Errors on different test sets share no axis."""
+    numbers = experiment_numbers(curricula)
+    experiments = [Experiment(schedule, c) for schedule in scores.schedules for c in curricula]
+    by_target: dict[str, list[Experiment]] = {}
+    for experiment in sorted(experiments, key=lambda e: (e not in numbers, numbers.get(e))):
+        by_target.setdefault(target_of(experiment.curriculum), []).append(experiment)
+    figure = new_figure(8, 0.5 + 0.9 * len(by_target) + 0.35 * len(experiments))
+    figure.suptitle(f"Figure 6. Test error of each experiment (seeds: {scores.seeds})")
+    heights = [len(group) for group in by_target.values()]
+    grid = figure.subplots(len(by_target), squeeze=False, height_ratios=heights)[:, 0]
+    for axes, (target, group) in zip(grid, by_target.items(), strict=True):
+        labels = []
+        for place, experiment in enumerate(group):
+            schedule, curriculum = experiment
+            errors = scores.errors(schedule, curriculum, target)
+            axes.boxplot(
+                errors.to_numpy(),
+                positions=[place],
+                widths=0.6,
+                orientation="horizontal",
+                showfliers=False,
+                patch_artist=True,
+                boxprops={"facecolor": COLOURS[4 if curriculum == target else 1]},
+                medianprops={"color": "black"},
+            )
+            axes.plot(errors, [place] * len(errors), ".", color="black", markersize=3, zorder=3)
+            prefix = f"{numbers[experiment]}. " if experiment in numbers else ""
+            labels.append(f"{prefix}{curriculum}, {SCHEDULE_NAMES[schedule]}")
+        axes.set_yticks(range(len(group)), labels)
+        axes.invert_yaxis()
+        axes.set_xlabel(f"Error on {target} (metric: {scores.metric}; lower is better)")
+    save_figure(figure, path)
+
+
+def read_curves(blocks: Sequence[str]) -> pd.DataFrame:
+    """The curves of every run in these files."""
+    return pd.DataFrame(
+        {"schedule": schedule, **row}
+        for block in map(load_block, map(Path, blocks))
+        for schedule in block.weights
+        for seed in block.seeds
+        for row in block.run(schedule, seed).curves()
+    )
+
+
+def draw_curves(path: Path, number: int, curves: Mapping[str, pd.DataFrame]) -> None:
+    """Figures 7 and 8. `curves` holds every run's curve of a data set alone, then of a switch."""
+    single, multi = curves
+    schedules = [name for name in SCHEDULE_NAMES if name in set(curves[single]["schedule"])]
+    figure = new_figure(9, 4.2)
+    figure.suptitle(f"Figure {number}. Each layer's error: {multi} against {single}")
+    grid = figure.subplots(1, len(schedules), squeeze=False, sharey=True)[0]
+    for axes, schedule in zip(grid, schedules, strict=True):
+        for curriculum, line in ((single, ":"), (multi, "-")):
+            rows = curves[curriculum][curves[curriculum]["schedule"] == schedule]
+            per_unit = (rows["valid_error"] / rows["units"]).groupby([rows["layer"], rows["epoch"]])
+            for layer, curve in per_unit.mean().unstack().iterrows():
+                axes.plot(curve, line, color=_colour(layer), linewidth=1.4)
+        datasets = rows[rows["layer"] == 1].groupby("epoch")["dataset"].first()
+        for epoch in datasets.index[datasets != datasets.shift()][1:]:
+            axes.axvline(epoch - 0.5, color=GREY, linewidth=0.6)
+        axes.set(title=SCHEDULE_NAMES[schedule], xlabel="Epoch of that layer", yscale="log")
+        axes.locator_params(axis="x", integer=True)
+    grid[0].set_ylabel("Validation error per unit (mean over seeds)")
+    layers = sorted(set(rows["layer"]))
+    handles = [Line2D([], [], color=_colour(layer), label=f"layer {layer}") for layer in layers]
+    handles.append(Line2D([], [], color="black", linestyle=":", label=single))
+    handles.append(Line2D([], [], color="black", label=multi))
+    figure.legend(handles=handles, loc="outside lower center", ncols=min(len(handles), 6))
+    save_figure(figure, path)
+
+
+def _colour(layer: int) -> str:
+    return COLOURS[(layer - 1) % len(COLOURS)]

@@ -1,0 +1,72 @@
+"""Figures 3 and 9, and the upper layers' features: weights drawn as patches."""
+
+import math
+from collections.abc import Callable, Mapping, Sequence
+from itertools import accumulate
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from numpy.typing import NDArray
+
+from crosswire.data.whitening import Whitener
+from crosswire.report.samples import as_tiles
+from crosswire.report.scores import SCHEDULE_NAMES
+from crosswire.report.style import new_figure, panels, save_figure, show_tiles
+from crosswire.transfer.runs import load_block
+
+Array = NDArray[Any]
+
+
+def in_pixel_space(encoders: Sequence[Array], unwhiten: Callable[[Array], Array]) -> list[Array]:
+    """For each layer, the direction of patch space (a row) that excites each unit most.
+
+    It is exact for layer 1. Above it the sigmoids are taken as linear, so weights multiply.
+    """
+    origin = unwhiten(np.zeros((1, len(encoders[0])), dtype=np.float32))
+    return [unwhiten(weights.T) - origin for weights in accumulate(encoders, np.matmul)]
+
+
+def read_features(block: Path, prepared: Path, schedule: str, seed: int, most: int) -> list[Array]:
+    """The first `most` features of each layer of one run, which was trained on `prepared`."""
+    encoders = [layer.encoder for layer in load_block(block).run(schedule, seed).layers]
+    unwhiten = Whitener.load(prepared / "whitener.npz").inverse_transform
+    return [features[:most] for features in in_pixel_space(encoders, unwhiten)]
+
+
+def draw_digit_filters(path: Path, encoder: Array) -> None:
+    figure, [axes] = panels(1, side=6)
+    figure.suptitle("Figure 3. Filters of a denoising autoencoder trained on digits")
+    _show(axes, encoder.T)
+    save_figure(figure, path)
+
+
+def draw_features(
+    first: Path, upper: Path, features: Mapping[str, Sequence[Array]], schedule: str, seed: int
+) -> None:
+    """`features` holds each model's features, layer by layer."""
+    run = f"{SCHEDULE_NAMES[schedule]}, seed {seed}"
+    figure, sheets = panels(len(features), side=5)
+    figure.suptitle(f"Figure 9. Layer 1's features ({run})")
+    for axes, (name, layers) in zip(sheets, features.items(), strict=True):
+        _show(axes, layers[0])
+        axes.set_title(name)
+    save_figure(figure, first)
+
+    depth = max(map(len, features.values()))
+    figure = new_figure(max(6, 4 * len(features)), 0.5 + 4 * (depth - 1))
+    figure.suptitle(f"Features of the upper layers ({run})" if depth > 1 else "No upper layers")
+    for column, (name, layers) in enumerate(features.items(), start=1):
+        for row, layer in enumerate(layers[1:]):
+            axes = figure.add_subplot(depth - 1, len(features), row * len(features) + column)
+            _show(axes, layer)
+            axes.set_title(f"{name}, layer {row + 2}")
+    save_figure(figure, upper)
+
+
+def _show(axes: Axes, features: Array) -> None:
+    """Give each tile its own full contrast, with zero at mid-grey."""
+    tiles = as_tiles(features)
+    peaks = np.nanmax(np.abs(tiles), axis=(1, 2), keepdims=True, initial=1e-30)
+    show_tiles(axes, 0.5 + 0.5 * tiles / peaks, math.isqrt(len(tiles) - 1) + 1)
