@@ -18,9 +18,7 @@ from crosswire.data.sources import Unusable
 Samples = NDArray[np.float32]  # (samples, channels), full scale at 1
 
 _BLOCK = 1 << 16
-# soundfile is the faster decoder, but silently stops early in many MP3s. The choice goes by a
-# file's first bytes because an MP3 may be called .wav.
-_SOUNDFILE_MARKS = (b"RIFF", b"RIFX", b"RF64", b"riff", b"FORM", b"fLaC", b".snd")
+_UNCOMPRESSED = (b"RIFF", b"RIFX", b"RF64", b"riff", b"FORM", b".snd")
 # FFmpeg also reads playlists, which would open other files and addresses.
 _FFMPEG_FORMATS = "mp3,mov,matroska,aac,asf,ogg,flac,amr,caf"
 _LONGEST_OGG_PAGE = 65_307
@@ -52,11 +50,10 @@ def read_sound(file: IO[bytes], rate: float) -> Samples:
 
 
 def _decode(file: IO[bytes]) -> Iterator[tuple[int, Samples]]:
-    head = file.read(18)
-    suits_soundfile = head.startswith(_SOUNDFILE_MARKS) or _is_one_ogg_stream(file, head)
+    decoder = _by_soundfile if _suits_soundfile(file) else _by_ffmpeg
     file.seek(0)
     empty = True
-    for rate, samples in (_by_soundfile if suits_soundfile else _by_ffmpeg)(file):
+    for rate, samples in decoder(file):
         if not np.isfinite(samples).all():
             raise Unusable("holds NaN or infinite values")
         empty = False
@@ -65,14 +62,20 @@ def _decode(file: IO[bytes]) -> Iterator[tuple[int, Samples]]:
         raise Unusable("holds no samples")
 
 
-def _is_one_ogg_stream(file: IO[bytes], head: bytes) -> bool:
-    """Radio rips chain many streams, of which soundfile would read only the first."""
-    if not head.startswith(b"OggS"):
-        return False
-    file.seek(max(0, file.seek(0, os.SEEK_END) - _LONGEST_OGG_PAGE))
-    tail = file.read()
-    serial = slice(14, 18)
-    return tail[tail.rfind(b"OggS") :][serial] == head[serial]
+def _suits_soundfile(file: IO[bytes]) -> bool:
+    """soundfile is the faster decoder, but stops early in many MP3s and fails on some streams.
+
+    The choice goes by a file's first bytes, because an MP3 may be called .wav.
+    """
+    head = file.read(26)
+    if head.startswith(b"fLaC"):
+        return any(head[22:])  # one written to a pipe states no length
+    if head.startswith(b"OggS"):
+        # A radio rip chains many streams, each with its own serial number.
+        file.seek(max(0, file.seek(0, os.SEEK_END) - _LONGEST_OGG_PAGE))
+        tail, serial = file.read(), slice(14, 18)
+        return tail[tail.rfind(b"OggS") :][serial] == head[serial]
+    return head.startswith(_UNCOMPRESSED)
 
 
 def _by_soundfile(file: IO[bytes]) -> Iterator[tuple[int, Samples]]:

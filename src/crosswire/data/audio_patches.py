@@ -143,15 +143,12 @@ def _analyse(
     pages: list[int] = []
     audible = []
     blocks = sound_blocks(file, spectrogram.rate, spectrogram.max_hz)
-    for page in _pages(spectrogram.stream(blocks), size):
+    for page in spectrogram.pages(blocks, size, _PAGE_FRAMES):
         loud_so_far = np.cumsum(np.append(0, page.max(axis=1) > SILENCE))
         heard = loud_so_far[size:] > loud_so_far[:-size]
         edges = np.flatnonzero(np.diff(heard, prepend=False, append=False))
         audible.append(edges.reshape(-1, 2) + len(pages) * _PAGE_FRAMES)
         pages.append(scratch.append(page))
-    if not pages:
-        seconds = ((size - 1) * spectrogram.hop + spectrogram.window) / spectrogram.rate
-        raise Unusable(f"shorter than one patch: that takes {seconds:.2f} s")
     track = Track(pages, np.concatenate(audible))
     if not track.length:
         raise Unusable("silent")
@@ -170,19 +167,6 @@ def _waveform(spectrogram: Spectrogram, size: int, frame: int, _: str, file: IO[
         if end <= 0:
             break
     return np.concatenate(pieces)
-
-
-def _pages(blocks: Iterator[Rows], size: int) -> Iterator[Rows]:
-    """Regroup frames so that page k holds the patches that start in its share of the frames."""
-    whole = _PAGE_FRAMES + size - 1
-    frames = np.empty((0, size), np.float32)
-    for block in blocks:
-        frames = np.concatenate([frames, block])
-        while len(frames) >= whole:
-            yield frames[:whole]
-            frames = frames[_PAGE_FRAMES:]
-    if len(frames) >= size:
-        yield frames
 
 
 def _length(ranges: Indices) -> int:

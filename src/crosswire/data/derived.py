@@ -48,7 +48,7 @@ def _phase_scrambled(train: Path) -> Change:
     shape = (side, side) if side**2 == width else (1, width)
     parts = [(rows.sum(axis=0, dtype=float), rows.min(), rows.max()) for rows in read_rows(train)]
     sums, lows, highs = zip(*parts, strict=True)
-    mean = (sum(sums) / count).astype(np.float32)
+    mean = (np.sum(sums, axis=0) / count).astype(np.float32)
 
     def scramble(rows: Rows, generator: np.random.Generator) -> Rows:
         spectra = np.fft.rfft2((rows - mean).reshape(-1, *shape))

@@ -11,6 +11,7 @@ import scipy.fft
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
+from crosswire.data.sources import Unusable
 from crosswire.settings.datasets import AudioDataset
 
 RANGE_DB = 100  # 1 is a full-scale sine at a band's peak, and 0 is this far below
@@ -81,14 +82,27 @@ class Spectrogram:
         levels: NDArray[np.float32] = np.clip(1 + np.log10(power) * (10 / RANGE_DB), 0, 1)
         return levels
 
-    def stream(self, blocks: Iterable[NDArray[np.float32]]) -> Iterator[NDArray[np.float32]]:
-        """The frames of a recording that arrives in blocks."""
-        rest = np.empty((0, 0), np.float32)
+    def pages(
+        self, blocks: Iterable[NDArray[np.float32]], length: int, starts: int
+    ) -> Iterator[NDArray[np.float32]]:
+        """The frames of a recording that arrives in blocks, in pages of `starts` frames.
+
+        Each page also has the frames that finish a patch of `length` which starts within it.
+        """
+        rest, frames = np.empty((0, 0), np.float32), np.empty((0, self.bands), np.float32)
+        whole, started = starts + length - 1, False
         for block in blocks:
             samples = np.concatenate([rest, block]) if rest.shape[1] == block.shape[1] else block
             levels = self(samples)
-            rest = samples[len(levels) * self.hop :]
-            yield levels
+            rest, frames = samples[len(levels) * self.hop :], np.concatenate([frames, levels])
+            while len(frames) >= whole:
+                yield frames[:whole]
+                frames, started = frames[starts:], True
+        if len(frames) >= length:
+            yield frames
+        elif not started:
+            seconds = ((length - 1) * self.hop + self.window) / self.rate
+            raise Unusable(f"shorter than one patch: that takes {seconds:.2f} s")
 
 
 def as_patches(frames: NDArray[np.float32]) -> NDArray[np.float32]:

@@ -59,7 +59,7 @@ def deal(order: NDArray[np.intp]) -> dict[str, NDArray[np.intp]]:
 def apportion(total: int, weights: Sequence[int]) -> NDArray[np.int64]:
     """Whole shares of `total`, each within one of its exact proportion."""
     running = np.cumsum([0, *weights], dtype=np.int64)
-    return np.diff(running * total // running[-1])
+    return np.diff(running * total // int(running[-1]))
 
 
 def draws(digest: str, count: int, limits: Sequence[int], part: int = 0) -> NDArray[np.intp]:

@@ -24,11 +24,20 @@ Patches = Annotated[int, Field(ge=3, le=MAX_PATCHES), NoFlag]
 Size = Annotated[int, Field(ge=2, le=MAX_SIZE), NoFlag]
 
 
-class _Sourced(Section):
-    source: Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
+class WhiteningSettings(Section):
     whitening: Method = "zca"
     # Added to every eigenvalue, in units of their mean, so that faint directions stay faint.
     regulariser: Annotated[float, Field(ge=1e-6, le=1e6), NoFlag] = 100.0
+
+    def whitening_settings(self) -> dict[str, Any]:
+        """What the prepared rows depend on besides the patches: the arguments of `whiten`."""
+        if self.whitening == "none":
+            return {"method": "none"}
+        return {"method": self.whitening, "regulariser": self.regulariser}
+
+
+class _Sourced(WhiteningSettings):
+    source: Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
 
     @model_validator(mode="before")
     @classmethod
@@ -44,12 +53,6 @@ class _Sourced(Section):
     def patch_settings(self) -> dict[str, Any]:
         """What the patches depend on besides the source's content, for which its digest stands."""
         return self.model_dump(mode="json", exclude={"source", "whitening", "regulariser"})
-
-    def whitening_settings(self) -> dict[str, Any]:
-        """What the prepared rows depend on besides the patches: the arguments of `whiten`."""
-        if self.whitening == "none":
-            return {"method": "none"}
-        return {"method": self.whitening, "regulariser": self.regulariser}
 
 
 class ImageDataset(_Sourced):

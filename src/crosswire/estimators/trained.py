@@ -1,0 +1,134 @@
+"""A run from results/, ready for new photos and recordings."""
+
+import json
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from crosswire import compute
+from crosswire.data.formats import is_kind
+from crosswire.data.rows import Rows, spans
+from crosswire.data.sources import Unusable
+from crosswire.data.whitening import Whitener
+from crosswire.errors import InputError
+from crosswire.estimators.coding import decode_rows, encode_rows
+from crosswire.models.stack import Stack
+from crosswire.settings.datasets import AudioDataset, ImageDataset
+from crosswire.transfer.runs import Run, load_block
+
+Choice = TypeVar("Choice")
+
+
+@dataclass(frozen=True)
+class TrainedRun:
+    """A stack with its data sets' preparation. `dataset` names whose preparation to apply."""
+
+    run: Run
+    stack: Stack
+    settings: Mapping[str, Mapping[str, Any]]  # by data set, the most recently trained on first
+    prepared: Mapping[str, Path]
+
+    def encode(self, file: str | Path, dataset: str | None = None) -> Rows:
+        """The top codes (patches, units) of a photo or recording, cut into adjoining patches.
+
+        A photo's patches run row by row from its top left, and a recording's in time. By default
+        the preparation is that of the latest data set of the file's kind.
+        """
+        path = Path(file).expanduser()
+        kinds = {name: settings["kind"] for name, settings in self.settings.items()}
+        media = [name for name, kind in kinds.items() if kind in ("images", "audio")]
+        fitting = [name for name in media if is_kind(path.name, kinds[name])]
+        if not fitting:
+            raise InputError(f"{path} is not a photo or recording of a kind that this study has")
+        name = _one_of(fitting, "dataset", dataset or fitting[0])
+        settings = {**self.settings[name], "source": str(path)}
+        if kinds[name] == "images":
+            chunks = _photo_patches(path, ImageDataset(**settings))
+        else:
+            chunks = _sound_patches(path, AudioDataset(**settings))
+        whitener = self.whitener(name)
+        try:
+            return np.concatenate([encode_rows(self.stack, whitener.transform(c)) for c in chunks])
+        except Unusable as reason:
+            raise InputError(f"{path}: {reason}") from reason
+
+    def transform(self, patches: ArrayLike, dataset: str | None = None) -> Rows:
+        """The top codes of unwhitened rows, by default prepared as the last phase's were."""
+        rows = _rows(patches, len(self.run.layers[0].decoder_bias))
+        return encode_rows(self.stack, self.whitener(dataset).transform(rows))
+
+    def inverse_transform(self, codes: ArrayLike, dataset: str | None = None) -> Rows:
+        """The unwhitened rows that top codes stand for."""
+        rows = decode_rows(self.stack, _rows(codes, len(self.run.layers[-1].encoder_bias)))
+        return self.whitener(dataset).inverse_transform(rows)
+
+    def whitener(self, dataset: str | None = None) -> Whitener:
+        name = _one_of(self.settings, "dataset", dataset or next(iter(self.settings)))
+        return Whitener.load(self.prepared[name] / "whitener.npz")
+
+
+def load_run(
+    results: str | Path = "results",
+    curriculum: str | None = None,
+    schedule: str | None = None,
+    seed: int = 0,
+    device: str = "auto",
+) -> TrainedRun:
+    """Load a model behind results/scores.csv, by default the first curriculum and schedule's."""
+    folder = Path(results).expanduser()
+    if not (folder / "study.json").is_file():
+        raise InputError(f"{folder} has no study.json; build results/scores.csv first")
+    study = json.loads((folder / "study.json").read_bytes())
+    models = study["models"]
+    files = models[_one_of(models, "curriculum", curriculum or next(iter(models)))]
+    block = load_block(folder / files[min(max(seed, 0) // study["seeds_per_job"], len(files) - 1)])
+    if seed not in block.seeds:
+        raise InputError(f"seed: the study has no seed {seed}")
+    schedules = block.training.schedules
+    run = block.run(_one_of(schedules, "schedule", schedule or schedules[0]), seed)
+    datasets = study["datasets"]
+    names = [*(segment.dataset for segment in reversed(block.course)), *datasets]
+    return TrainedRun(
+        run,
+        run.stack(compute.select(device)),
+        {name: datasets[name]["settings"] for name in names},
+        {name: folder / datasets[name]["prepared"] for name in names},
+    )
+
+
+def _one_of(choices: Iterable[Choice], what: str, choice: Choice) -> Choice:
+    if choice not in choices:
+        raise InputError(f"{what}: expected one of {', '.join(map(str, choices))}, not {choice!r}")
+    return choice
+
+
+def _rows(values: ArrayLike, width: int) -> Rows:
+    rows = np.asarray(values, np.float32)
+    if rows.shape[1:] != (width,) or not len(rows):
+        raise InputError(f"expected rows of {width} values, not an array of shape {rows.shape}")
+    return rows
+
+
+def _photo_patches(path: Path, dataset: ImageDataset) -> Iterator[Rows]:
+    from crosswire.data.images import crops, positions, read_photo
+
+    photo = read_photo(path)
+    height, width = positions(photo, dataset.crop)
+    corners = np.mgrid[: height : dataset.crop, : width : dataset.crop].reshape(2, -1).T
+    for span in spans(len(corners), dataset.size**2):
+        yield crops(photo, corners[span], dataset.crop, dataset.size)
+
+
+def _sound_patches(path: Path, dataset: AudioDataset) -> Iterator[Rows]:
+    from crosswire.data.audio import sound_blocks
+    from crosswire.data.spectrogram import Spectrogram, as_patches
+
+    spectrogram, size = Spectrogram.of(dataset), dataset.size
+    with path.open("rb") as file:
+        blocks = sound_blocks(file, spectrogram.rate, spectrogram.max_hz)
+        for page in spectrogram.pages(blocks, size, starts=128 * size):
+            yield as_patches(page[: len(page) // size * size].reshape(-1, size, size))
