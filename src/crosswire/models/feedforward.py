@@ -1,11 +1,12 @@
 """Feed-forward networks, trained by back-propagation."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import Literal, NamedTuple, Self
+from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from crosswire.compute.backend import Activation, Array, Backend, Batch, Parameter
 from crosswire.models.draws import Draws
@@ -53,6 +54,26 @@ class Network:
             layers.append(Layer(weights, draws.zeros(outputs), output if last else hidden))
             gain = 4.0 if hidden == "sigmoid" else np.sqrt(2)
         return cls(draws.backend, layers)
+
+    @classmethod
+    def from_arrays(cls, backend: Backend, arrays: Mapping[str, NDArray[Any]], name: str) -> Self:
+        layers = [
+            Layer(
+                backend.array(arrays[f"{name}/{depth}/weights"]),
+                backend.array(arrays[f"{name}/{depth}/bias"]),
+                activation,
+            )
+            for depth, activation in enumerate(arrays[f"{name}/activations"].tolist())
+        ]
+        return cls(backend, layers)
+
+    def arrays(self, name: str) -> dict[str, NDArray[Any]]:
+        """The first repeat's network as host arrays, under keys that start with `name`."""
+        arrays = {f"{name}/activations": np.array([layer.activation for layer in self.layers])}
+        for depth, layer in enumerate(self.layers):
+            arrays[f"{name}/{depth}/weights"] = self.backend.host(layer.weights[:1])
+            arrays[f"{name}/{depth}/bias"] = self.backend.host(layer.bias[:1])
+        return arrays
 
     def __call__(self, inputs: Array) -> Array:
         for layer in self.layers:

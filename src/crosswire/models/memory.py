@@ -32,7 +32,8 @@ class Channel:
         channel = cls([], draws.zeros(1, data.shape[2]), draws.zeros(1, 1) + 1)
         if gaussian:
             channel.centre = data.mean(1, keepdims=True)
-            channel.spread = (data - channel.centre).std((1, 2), keepdims=True)
+            spread = (data - channel.centre).std((1, 2), keepdims=True)
+            channel.spread = spread + (spread == 0)
         data = channel.standardise(data)
         for depth, units in enumerate(settings.hidden, 1):
             here, training = draws.at("layer", depth), settings.channel

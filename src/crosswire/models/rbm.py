@@ -66,7 +66,7 @@ class RBM:
 
     def fit(self, data: Array, settings: RBMSettings, draws: Draws) -> Self:
         """Train in place on `data`, which is (S or 1, samples, visible), by CD-k or PCD."""
-        self._check(data)
+        self.check(data)
         backend, xp = self.backend, self.backend.xp
         weights, visible_bias, hidden_bias = (
             Parameter(value, xp.zeros_like(value) if settings.momentum else None)
@@ -110,7 +110,8 @@ class RBM:
         draws.require_finite(self.weights, settings.learning_rate)
         return self
 
-    def _check(self, data: Array) -> None:
+    def check(self, data: Array) -> None:
+        """Refuse data that the visible units cannot take."""
         low, high = float(data.min()), float(data.max())
         if not self.gaussian and not 0 <= low <= high <= 1:
             raise InputError(

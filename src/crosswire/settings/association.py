@@ -97,10 +97,10 @@ class Models(_Nested):
     dla: MemorySettings = MemorySettings()
     dla_tuned: TunedSettings = TunedSettings()
     backprop: NetworkSettings = NetworkSettings(
-        hidden=(500, 1000, 500), epochs=200, learning_rate=0.01, patience=10
+        hidden=(500, 1000, 500), epochs=200, learning_rate=0.1, patience=10
     )
     backprop_tuned: NetworkSettings = NetworkSettings(
-        hidden=(500, 1000, 500), epochs=60, learning_rate=0.003, dropout=0.2, distortion=1
+        hidden=(500, 1000, 500), epochs=60, learning_rate=0.01, distortion=1
     )
 
 
@@ -112,13 +112,17 @@ class Examples(Section):
     test: ExampleCount
 
 
+class JudgeSettings(NetworkSettings):
+    blends: Share = 0.0  # so many more examples, each the mean of several of one digit
+
+
 class Judges(_Nested):
     """`judge` decides `accuracy`; `second_judge` shows how much that depends on the judge."""
 
-    judge: NetworkSettings = NetworkSettings(
-        hidden=(500,), epochs=24, learning_rate=0.1, distortion=0.6
+    judge: JudgeSettings = JudgeSettings(
+        hidden=(500,), epochs=24, learning_rate=0.1, distortion=0.6, blends=0.1
     )
-    second_judge: NetworkSettings = NetworkSettings(
+    second_judge: JudgeSettings = JudgeSettings(
         hidden=(200, 100), epochs=10, learning_rate=0.05, dropout=0.1
     )
 
@@ -149,18 +153,24 @@ class NoiseSettings(_Nested):
     )
 
 
-class UnpairedSettings(Section):
+class UnpairedSettings(_Nested):
     examples: ExampleCount = 20  # for each pair of digits: so many pairs, and as many unpaired
+    # In batches of 100, an epoch of 100 pairs would be a single update.
+    dla: MemorySettings = MemorySettings.model_validate(
+        {part: {"batch_size": 25} for part in ("channel", "top", "backfit")}
+    )
 
 
 class SpeechSettings(_Nested):
     recordings: Source = "fsdd"
     examples: Examples = Examples(train=110, valid=15, test=25)
     dla: MemorySettings = MemorySettings()
-    dla_tuned: TunedSettings = TunedSettings()
+    dla_tuned: TunedSettings = TunedSettings.model_validate(
+        {"backfit": {"learning_rate": 0.03, "dropout": 0.2}}
+    )
     judges: Judges = Judges.model_validate(
         {
-            "judge": {"epochs": 100, "learning_rate": 0.05, "dropout": 0.2, "distortion": 0.6},
+            "judge": {"epochs": 100, "learning_rate": 0.05, "dropout": 0.2, "distortion": 0.4},
             "second_judge": {"epochs": 60},
         }
     )

@@ -1,0 +1,1 @@
+"""Wang and Silver's paired-associate studies, and their extension to speech."""

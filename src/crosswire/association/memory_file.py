@@ -1,0 +1,108 @@
+"""A trained memory as one file, with all that is needed to give it a cue."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self
+from zipfile import BadZipFile
+
+import numpy as np
+from numpy.typing import NDArray
+
+from crosswire import storage
+from crosswire.association.judge import Classifier
+from crosswire.association.pairing import Pairing
+from crosswire.association.senses import Sense
+from crosswire.compute.backend import Backend
+from crosswire.errors import InputError
+from crosswire.models.draws import Draws
+from crosswire.models.feedforward import Network
+from crosswire.models.memory import Channel, Memory
+from crosswire.models.rbm import RBM
+from crosswire.settings.association import NetworkSettings
+from crosswire.settings.base import Section
+
+_KIND = "associative memory"
+_RBM_FIELDS = ("weights", "visible_bias", "hidden_bias")
+_ROUTER = NetworkSettings(hidden=(200,), epochs=100, learning_rate=0.05, distortion=1)
+
+
+@dataclass
+class StoredMemory:
+    """One repeat's memory. Where its channels sense alike, `router` tells whose a cue is."""
+
+    memory: Memory
+    senses: list[Sense]
+    router: Classifier | None
+
+    @classmethod
+    def load(cls, path: Path, backend: Backend) -> Self:
+        try:
+            arrays, header = storage.load(path, _KIND)
+        except (OSError, ValueError, TypeError, EOFError, BadZipFile) as error:
+            reason = "does not exist" if not path.exists() else "is not a memory that this can open"
+            raise InputError(
+                f"{path} {reason}; try results/association/digits/dla_tuned.npz"
+            ) from error
+
+        def rbm(name: str, gaussian: bool = False) -> RBM:
+            weights, *biases = (backend.array(arrays[f"{name}/{part}"]) for part in _RBM_FIELDS)
+            return RBM(backend, weights, biases[0], biases[1], gaussian)
+
+        senses = [Sense(name, kind, tuple(shape)) for name, kind, shape in header["senses"]]
+        channels = [
+            Channel(
+                [rbm(f"{name}/rbm/{depth}", gaussian) for depth, gaussian in enumerate(layers)],
+                backend.array(arrays[f"{name}/centre"]),
+                backend.array(arrays[f"{name}/spread"]),
+            )
+            for name, layers in header["gaussian"].items()
+        ]
+        paths = [Network.from_arrays(backend, arrays, f"{sense.name}/path") for sense in senses]
+        memory = Memory(channels, rbm("top"), paths, header["top_steps"], header["channel_steps"])
+        routed = "router/centre" in arrays
+        router = Classifier.from_arrays(backend, arrays, "router") if routed else None
+        return cls(memory, senses, router)
+
+
+def save_memories(
+    folder: Path, memories: Mapping[str, Memory], pairing: Pairing, settings: Section, draws: Draws
+) -> None:
+    """Write the block's first repeat of each memory to NAME.npz; `settings.NAME` made it."""
+    router = _train_router(pairing, Draws(draws.backend, draws.seeds[:1], ("router",)))
+    for name, memory in memories.items():
+        header = {
+            "senses": pairing.senses,
+            "digits": pairing.digits.tolist(),
+            "repeat": draws.seeds[0],
+            "training": getattr(settings, name).model_dump(mode="json"),
+            "gaussian": {
+                sense.name: [rbm.gaussian for rbm in channel.rbms]
+                for sense, channel in zip(pairing.senses, memory.channels, strict=True)
+            },
+            "top_steps": memory.top_steps,
+            "channel_steps": memory.channel_steps,
+        }
+        arrays = _arrays(memory, pairing.senses) | (router.arrays("router") if router else {})
+        storage.save(folder / f"{name}.npz", _KIND, arrays, header)
+
+
+def _train_router(pairing: Pairing, draws: Draws) -> Classifier | None:
+    """It learns only which channel an example came through, which the pairing already says."""
+    if len({sense.kind for sense in pairing.senses}) > 1:
+        return None
+    rows = [data[0] for data in pairing.train]
+    channels = np.repeat(np.arange(len(rows)), len(rows[0]))
+    pooled = draws.backend.xp.concatenate(rows)
+    return Classifier.train(pooled, channels, pairing.senses[0], _ROUTER, draws)
+
+
+def _arrays(memory: Memory, senses: list[Sense]) -> dict[str, NDArray[Any]]:
+    rbms, stacked, paths = {"top": memory.top}, {}, {}
+    for sense, channel, path in zip(senses, memory.channels, memory.paths, strict=True):
+        rbms |= {f"{sense.name}/rbm/{depth}": rbm for depth, rbm in enumerate(channel.rbms)}
+        stacked |= {f"{sense.name}/centre": channel.centre, f"{sense.name}/spread": channel.spread}
+        paths |= path.arrays(f"{sense.name}/path")
+    for name, rbm in rbms.items():
+        stacked |= {f"{name}/{part}": getattr(rbm, part) for part in _RBM_FIELDS}
+    return {name: memory.top.backend.host(array[:1]) for name, array in stacked.items()} | paths

@@ -1,0 +1,63 @@
+"""The association studies' figures, numbered as in Wang and Silver's paper."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from crosswire import storage
+from crosswire.association.templates import TEMPLATES
+from crosswire.report.statistics import mean_interval
+from crosswire.report.style import new_figure, save_figure, show_tiles
+
+_MOST_TILES = 15
+
+
+def recalled(examples: Path, title: str, path: Path) -> None:
+    """The first test cues of the first repeat, unselected, above each model's answers."""
+    arrays, _ = storage.load(examples, "set of examples")
+    models = list(dict.fromkeys(name.split("/")[0] for name in arrays))
+    figure = new_figure(10, 0.6 + 0.42 * len(models))
+    figure.suptitle(title)
+    for model, panels in zip(models, figure.subplots(len(models), 2), strict=True):
+        for axes, direction in zip(panels, ("0/1", "1/0"), strict=True):
+            tiles = arrays[f"{model}/{direction}"]  # (example, pair, height, width)
+            tiles = tiles[: max(1, _MOST_TILES // tiles.shape[1])].swapaxes(0, 1)
+            tiles = tiles.reshape(-1, *tiles.shape[2:])
+            show_tiles(axes, tiles, len(tiles))
+        label = "true partner" if model == "real" else model
+        panels[0].set_ylabel(label, rotation=0, ha="right", va="center")
+    save_figure(figure, path)
+
+
+def templates(path: Path) -> None:
+    figure = new_figure(6, 1.5)
+    figure.suptitle("Wang and Silver's Figure 8: the templates, drawn anew")
+    show_tiles(figure.subplots(), TEMPLATES, len(TEMPLATES))
+    save_figure(figure, path)
+
+
+def conditions(accuracy: pd.DataFrame, labels: Mapping[str, str], path: Path) -> None:
+    """Each condition's accuracy with its 95% interval, by the channel that holds the cue."""
+    *directions, mean = accuracy["direction"].unique()
+    # Scores come channel by channel: every pair's first digit as the cue, then every second.
+    groups = {"mean": [mean]}
+    if len(directions) == len({name.split("->")[0] for name in directions}):  # two channels
+        for half in np.split(np.array(directions), 2):
+            groups[f"cues {', '.join(name.split('->')[0] for name in half)}"] = half.tolist()
+    figure = new_figure(7.5, 3.6)
+    figure.suptitle("Wang and Silver's Figure 11: accuracy by training set, with 95% intervals")
+    axes = figure.subplots()
+    for index, (name, chosen) in enumerate(groups.items()):
+        rows = accuracy[accuracy["direction"].isin(chosen)]
+        by_repeat = 100 * rows.pivot_table("value", "repeat", "model")
+        centre, low, high = np.array([mean_interval(by_repeat[key])[:3] for key in labels]).T
+        places = np.arange(len(labels)) + 0.2 * (index - (len(groups) - 1) / 2)
+        spread = (centre - low, high - centre)
+        axes.errorbar(centre, places, xerr=spread, fmt="os^"[index], capsize=2, label=name)
+    axes.set_yticks(range(len(labels)), list(labels.values()))
+    axes.set_xlabel("accuracy (%)")
+    axes.invert_yaxis()
+    figure.legend(loc="outside lower center", ncols=len(groups))
+    save_figure(figure, path)

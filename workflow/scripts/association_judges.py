@@ -1,0 +1,12 @@
+from pathlib import Path
+
+from crosswire import compute
+from crosswire.association.judge import train_judges
+from crosswire.data.digits import Digits
+from crosswire.pipeline.job import running
+from crosswire.settings.association import Judges
+
+with running(snakemake) as job, job.folder() as folder:
+    digits = Digits.load(Path(snakemake.input.digits))
+    backend = compute.select(job.device())
+    train_judges(digits, snakemake.wildcards.sense, Judges(**job.settings), backend, folder)
