@@ -16,7 +16,7 @@ from crosswire.association.pairing import pair_spoken, pair_written
 from crosswire.data.digits import Digits, parse_idx, read_digits
 from crosswire.data.spoken import read_spoken, word_picture
 from crosswire.errors import InputError
-from crosswire.settings.association import Examples
+from crosswire.settings.association import Examples, SpeechSettings
 
 seeded = settings(derandomize=True, database=None, deadline=None)
 ARRAYS = arrays(np.uint8, array_shapes(min_dims=1, max_dims=4, min_side=0, max_side=6))
@@ -133,10 +133,14 @@ def test_too_few_images_names_the_digit_and_the_setting(written_folder, draws):
 
 
 def test_a_held_out_speaker_is_in_the_test_set_alone(spoken_folder, written_folder, draws):
-    spoken, counts = read_spoken([spoken_folder]), Examples(train=10, valid=2, test=4)
-    pairing = pair_spoken(spoken, read_digits([written_folder]), counts, True, draws(1, 2))
+    spoken, written = read_spoken([spoken_folder]), read_digits([written_folder])
+    speech = SpeechSettings(examples=Examples(train=10, valid=2, test=4))
+    pairing = pair_spoken(spoken, written, speech, True, draws(1, 2))
     for repeat, speaker in enumerate(["bo", "cy"]):
         test, valid, train = (indices_in(spoken, split[repeat]) for split in pairing.splits[0])
+        images = indices_in(written, pairing.train[1][repeat])
+        assert np.array_equal(written.labels[images], spoken.labels[train])
+        assert len(set(images)) == 2 * len(set(train))
         assert set(spoken.speakers[test]) == {speaker}
         assert speaker not in spoken.speakers[[*valid, *train]]
         assert not spoken.for_judge[[*test, *valid, *train]].any()

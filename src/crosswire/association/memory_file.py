@@ -13,7 +13,7 @@ from crosswire import storage
 from crosswire.association.judge import Classifier
 from crosswire.association.pairing import Pairing
 from crosswire.association.senses import Sense
-from crosswire.compute.backend import Backend
+from crosswire.compute.backend import Array, Backend
 from crosswire.errors import InputError
 from crosswire.models.draws import Draws
 from crosswire.models.feedforward import Network
@@ -98,7 +98,9 @@ def _train_router(pairing: Pairing, draws: Draws) -> Classifier | None:
 
 
 def _arrays(memory: Memory, senses: list[Sense]) -> dict[str, NDArray[Any]]:
-    rbms, stacked, paths = {"top": memory.top}, {}, {}
+    rbms = {"top": memory.top}
+    stacked: dict[str, Array] = {}
+    paths: dict[str, NDArray[Any]] = {}
     for sense, channel, path in zip(senses, memory.channels, memory.paths, strict=True):
         rbms |= {f"{sense.name}/rbm/{depth}": rbm for depth, rbm in enumerate(channel.rbms)}
         stacked |= {f"{sense.name}/centre": channel.centre, f"{sense.name}/spread": channel.spread}

@@ -14,7 +14,7 @@ from crosswire.compute.backend import Array
 from crosswire.data.digits import Digits
 from crosswire.errors import InputError
 from crosswire.models.draws import Draws
-from crosswire.settings.association import Examples, NoiseSettings
+from crosswire.settings.association import Examples, NoiseSettings, SpeechSettings
 
 Pairs = Sequence[Sequence[int]]
 
@@ -65,9 +65,9 @@ def pair_templates(pairs: Pairs, settings: NoiseSettings, draws: Draws) -> Pairi
 
 
 def pair_spoken(
-    spoken: Digits, written: Digits, counts: Examples, new_speaker: bool, draws: Draws
+    spoken: Digits, written: Digits, settings: SpeechSettings, new_speaker: bool, draws: Draws
 ) -> Pairing:
-    """Each recording with an image of its digit.
+    """Recordings with images of their digits.
 
     With `new_speaker`, a repeat is tested on one speaker and trained on the others.
     """
@@ -77,9 +77,12 @@ def pair_spoken(
         Sense("speech", "speech", spoken.pictures.shape[1:]),
         Sense("image", "writing", written.pictures.shape[1:]),
     ]
+    counts, copies = settings.examples, settings.images_per_recording
+    heard = _draw(spoken, digits, counts, draws, "recordings", tested)
+    more = counts.model_copy(update={"train": copies * counts.train})
     splits = [
-        _draw(spoken, digits, counts, draws, "recordings", tested),
-        _draw(written, digits, counts, draws, "images"),
+        heard._replace(train=draws.backend.xp.tile(heard.train, (1, copies, 1))),
+        _draw(written, digits, more, draws, "images"),
     ]
     return Pairing(senses, np.column_stack([digits, digits]), splits)
 

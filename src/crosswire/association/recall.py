@@ -13,6 +13,7 @@ from scipy import ndimage
 from crosswire import compute
 from crosswire.association.memory_file import StoredMemory
 from crosswire.association.senses import Sense, Shape
+from crosswire.data.digits import shades
 from crosswire.data.formats import is_kind
 from crosswire.data.images import read_grey
 from crosswire.data.sources import Unusable, reading
@@ -94,7 +95,7 @@ def _channels_for(cue: Path, senses: list[Sense], channel: str | None) -> list[i
 def _perceive(file: IO[bytes], sense: Sense) -> Picture:
     """The file as the channel's training examples look."""
     if sense.kind == "speech":
-        return word_picture(file) / np.float32(255)
+        return shades(word_picture(file))
     grey = read_grey(file)
     if np.ptp(grey) < 0.1:
         raise Unusable("blank")

@@ -69,7 +69,7 @@ def speech(settings: AssociationSettings, data: Data, draws: Draws, folder: Path
     spoken, written = (Digits.load(data[kind]) for kind in kinds)
     board = Scoreboard(draws, [load_judges(data[f"{k}_judges"], draws.backend) for k in kinds])
     pairings = {
-        suffix: pair_spoken(spoken, written, own.examples, bool(suffix), draws)
+        suffix: pair_spoken(spoken, written, own, bool(suffix), draws)
         for suffix in ("", NEW_SPEAKER)
     }
     for suffix, pairing in pairings.items():

@@ -34,7 +34,7 @@ class Digits(NamedTuple):
 
     def rows(self, chosen: NDArray[np.intp] | NDArray[np.bool_]) -> NDArray[np.float32]:
         """The chosen pictures, flat and in [0, 1]."""
-        return self.pictures.reshape(len(self.labels), -1)[chosen] / np.float32(255)
+        return shades(self.pictures.reshape(len(self.labels), -1)[chosen])
 
     def save(self, path: Path) -> None:
         storage.save(path, "set of digits", self._asdict(), {})
@@ -42,6 +42,10 @@ class Digits(NamedTuple):
     @classmethod
     def load(cls, path: Path) -> Self:
         return cls(**storage.load(path, "set of digits")[0])
+
+
+def shades(pictures: NDArray[np.uint8]) -> NDArray[np.float32]:
+    return np.asarray(pictures / np.float32(255), np.float32)
 
 
 def parse_idx(content: bytes, name: str) -> NDArray[np.uint8]:

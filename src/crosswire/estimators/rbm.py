@@ -24,7 +24,8 @@ class RBM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # 
 
     `visible="auto"` takes binary units for data within [0, 1] and Gaussian ones otherwise. Gaussian
     units see (X - mean_) / scale_. `learning_rate=None` is 0.1 for binary units and 0.003 for
-    Gaussian ones. The fitted weights have the names that scikit-learn's BernoulliRBM gives them.
+    Gaussian ones, and a tenth of that with PCD. The fitted weights are named as in scikit-learn's
+    BernoulliRBM.
     """
 
     def __init__(
@@ -105,6 +106,8 @@ class RBM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # 
         stack = {"hidden": self.n_components, "channel": training}
         if self.learning_rate is not None:
             training["learning_rate"] = stack["gaussian_learning_rate"] = self.learning_rate
+        elif self.persistent:  # the chains must keep up with the weights
+            training["learning_rate"], stack["gaussian_learning_rate"] = 0.01, 0.0003
         return MemorySettings.model_validate(stack)
 
     def _draws(self, random_state: Any) -> Draws:

@@ -22,7 +22,7 @@ _SHARES: dict[str, dict[str, Any]] = {
     "digits": {"pairs": True, "examples": True, "models": True},
     "noise": {"pairs": True, "noise": True},
     "unpaired": {"pairs": True, "examples": {"valid", "test"}, "unpaired": True},
-    "speech": {"speech": {"examples", "dla", "dla_tuned"}},
+    "speech": {"speech": {"examples", "images_per_recording", "dla", "dla_tuned"}},
 }
 _PIXELS = 1024
 _OPERATIONS_A_MINUTE = 60 * 20e9  # well below a modern core

@@ -161,12 +161,17 @@ class UnpairedSettings(_Nested):
     )
 
 
+_HALF_THE_EPOCHS = {"channel": {"epochs": 30}, "top": {"epochs": 50}}  # for twice the pairs
+
+
 class SpeechSettings(_Nested):
     recordings: Source = "fsdd"
-    examples: Examples = Examples(train=110, valid=15, test=25)
-    dla: MemorySettings = MemorySettings()
+    examples: Examples = Examples(train=105, valid=15, test=25)
+    # Recordings are scarce and images are not, so a training recording is in several pairs.
+    images_per_recording: Annotated[Count, Field(le=100)] = 2
+    dla: MemorySettings = MemorySettings.model_validate(_HALF_THE_EPOCHS)
     dla_tuned: TunedSettings = TunedSettings.model_validate(
-        {"backfit": {"learning_rate": 0.03, "dropout": 0.2}}
+        {**_HALF_THE_EPOCHS, "backfit": {"learning_rate": 0.08, "dropout": 0.15}}
     )
     judges: Judges = Judges.model_validate(
         {
