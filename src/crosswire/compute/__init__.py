@@ -26,10 +26,11 @@ def _cpu() -> Backend:
 
 
 def _gpu(required: bool) -> Backend:
-    try:
-        from crosswire.compute.cuda.backend import CudaBackend
+    from crosswire.compute.cuda.backend import CudaBackend
+    from crosswire.compute.cuda.device import Device
 
-        backend = CudaBackend()
+    try:
+        backend = CudaBackend(Device())
     # CuPy reports a missing driver, card or toolkit library with many kinds of exception.
     except Exception as error:
         if required:
