@@ -13,6 +13,7 @@ from scipy import ndimage
 from crosswire import compute
 from crosswire.association.memory_file import StoredMemory
 from crosswire.association.senses import Sense, Shape
+from crosswire.association.templates import TEMPLATES
 from crosswire.data.digits import shades
 from crosswire.data.formats import is_kind
 from crosswire.data.images import read_grey
@@ -100,9 +101,9 @@ def _perceive(file: IO[bytes], sense: Sense) -> Picture:
     if np.ptp(grey) < 0.1:
         raise Unusable("blank")
     if sense.kind == "template":
-        # A template touches its border, so there the rarer shade is taken for the ink.
+        # A template touches its border, so the border cannot tell ink from paper.
         cells = _resize(grey, sense.shape)
-        return cells if cells.mean() <= 0.5 else 1 - cells
+        return min(cells, 1 - cells, key=lambda ink: abs(TEMPLATES - ink).sum((1, 2)).min())
     if grey.shape == sense.shape and np.median(grey) == 0:
         return grey
     return _centred(_ink(grey), sense.shape)

@@ -7,7 +7,7 @@ With hidden units h in {0, 1}, the energy is -a.v - b.h - v.W.h for binary visib
 from dataclasses import dataclass
 from typing import Self
 
-from crosswire.compute.backend import Activation, Array, Backend, Batch, Parameter
+from crosswire.compute.backend import Activation, Array, Backend, Batch, Loop, Parameter
 from crosswire.errors import InputError
 from crosswire.models.draws import Draws
 from crosswire.progress import Progress
@@ -67,6 +67,17 @@ class RBM:
     def fit(self, data: Array, settings: RBMSettings, draws: Draws) -> Self:
         """Train in place on `data`, which is (S or 1, samples, visible), by CD-k or PCD."""
         self.check(data)
+        run_epoch = self.epoch_loop(data, settings, draws)
+        progress = Progress(draws.label, settings.epochs)
+        for epoch in range(settings.epochs):
+            now = draws.at("epoch", epoch)
+            run_epoch(now.order(data.shape[1]), now.keys(), settings.learning_rate)
+            progress.advance()
+        draws.require_finite(self.weights, settings.learning_rate)
+        return self
+
+    def epoch_loop(self, data: Array, settings: RBMSettings, draws: Draws) -> Loop:
+        """A function that trains one epoch, and keeps velocities and chains between calls."""
         backend, xp = self.backend, self.backend.xp
         weights, visible_bias, hidden_bias = (
             Parameter(value, xp.zeros_like(value) if settings.momentum else None)
@@ -101,14 +112,7 @@ class RBM:
                 decay=settings.weight_decay,
             )
 
-        run_epoch = backend.loop(step, settings.batch_size)
-        progress = Progress(draws.label, settings.epochs)
-        for epoch in range(settings.epochs):
-            now = draws.at("epoch", epoch)
-            run_epoch(now.order(data.shape[1]), now.keys(), settings.learning_rate)
-            progress.advance()
-        draws.require_finite(self.weights, settings.learning_rate)
-        return self
+        return backend.loop(step, settings.batch_size)
 
     def check(self, data: Array) -> None:
         """Refuse data that the visible units cannot take."""

@@ -5,6 +5,8 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from matplotlib.axes import Axes
+from numpy.typing import NDArray
 
 from crosswire import storage
 from crosswire.association.templates import TEMPLATES
@@ -25,16 +27,16 @@ def recalled(examples: Path, title: str, path: Path) -> None:
             tiles = arrays[f"{model}/{direction}"]  # (example, pair, height, width)
             tiles = tiles[: max(1, _MOST_TILES // tiles.shape[1])].swapaxes(0, 1)
             tiles = tiles.reshape(-1, *tiles.shape[2:])
-            show_tiles(axes, tiles, len(tiles))
+            _show_row(axes, tiles)
         label = "true partner" if model == "real" else model
         panels[0].set_ylabel(label, rotation=0, ha="right", va="center")
     save_figure(figure, path)
 
 
 def templates(path: Path) -> None:
-    figure = new_figure(6, 1.5)
+    figure = new_figure(6, 1.3)
     figure.suptitle("Wang and Silver's Figure 8: the templates, drawn anew")
-    show_tiles(figure.subplots(), TEMPLATES, len(TEMPLATES))
+    _show_row(figure.subplots(), TEMPLATES)
     save_figure(figure, path)
 
 
@@ -61,3 +63,8 @@ def conditions(accuracy: pd.DataFrame, labels: Mapping[str, str], path: Path) ->
     axes.invert_yaxis()
     figure.legend(loc="outside lower center", ncols=len(groups))
     save_figure(figure, path)
+
+
+def _show_row(axes: Axes, tiles: NDArray[np.float32]) -> None:
+    # A template's white strokes touch its edge, and would merge with the page without a frame.
+    show_tiles(axes, np.pad(tiles, ((0, 0), (1, 1), (1, 1))), len(tiles))

@@ -148,7 +148,12 @@ class NoiseSettings(_Nested):
             "dla": _SMALL_MEMORY,
             "dla_tuned": _SMALL_MEMORY,
             "backprop": {"hidden": (50, 100, 50), **_small(500, 0.5), "patience": 50},
-            "backprop_tuned": {"hidden": (50, 100, 50), **_small(200, 0.02)},
+            "backprop_tuned": {
+                "hidden": (50, 100, 50),
+                **_small(100, 0.05),
+                "dropout": 0.1,
+                "distortion": 3,
+            },
         }
     )
 
