@@ -67,7 +67,7 @@ class Whitener:
     @classmethod
     def load(cls, path: Path) -> Self:
         arrays, settings = storage.load(path, "whitener")
-        return cls(**(settings | arrays))
+        return cls(settings["method"], settings["regulariser"], **arrays)
 
 
 def whiten(
