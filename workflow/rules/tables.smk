@@ -145,5 +145,5 @@ rule diagnostics:
 
 
 onsuccess:
-    if any(job.rule.name == rules.table1.name for job in workflow.dag.jobs):
+    if any(job.rule.name == "table1" for job in workflow.dag.jobs):
         print("\n" + Path(rules.table1.output.markdown).read_text(encoding="utf-8"))

@@ -10,7 +10,7 @@ from crosswire.report.scores import NOT_LEARNED, SCHEDULE_NAMES, Scores, learnin
 from crosswire.report.statistics import Interval, mean_interval
 from crosswire.report.style import COLOURS, GREY, new_figure, save_figure
 from crosswire.report.table1 import NO_PAIRS, conclusion
-from crosswire.report.tables import number, write_table, write_text
+from crosswire.report.tables import write_table, write_text
 from crosswire.transfer.controls import SCHEDULES, Effect, Experiment, experiment_numbers, target_of
 
 COLUMNS = [
@@ -18,13 +18,11 @@ COLUMNS = [
     *("verdict", "note", "learned", "schedule", "curriculum", "tested_on", "metric"),
 ]
 KEY = (
-    "A positive estimate means that the second model has the lower error. "
-    "total = schedule + exposure + source, and source = statistics + content. "
-    "schedule: starting the schedule again half-way, which changes nothing under interleaving. "
-    "exposure: having half the epochs on the target. "
-    "source: spending the other half on the source. "
-    "statistics: spending it on a stand-in with the source's low-order statistics. "
-    "content: the source in place of that stand-in."
+    "A positive estimate means that the second model has the lower error. The total is the sum of "
+    "schedule (starting the schedule again half-way, which changes nothing under interleaving), "
+    "exposure (half the epochs on the target) and source (the other half spent on the source). "
+    "The source's part is the sum of statistics (what a stand-in for the source gives) and "
+    "content (what the real source adds)."
 )
 
 
@@ -58,7 +56,8 @@ def split_effects(scores: Scores, planned: Sequence[Effect]) -> pd.DataFrame:
     is_part = table["contrast"] != "total"
     table["p_holm"] = statistics.holm(table["p_value"].where(is_part))
     table["verdict"] = statistics.verdicts(table, "helps", "hurts").where(is_part, "see Table 1")
-    return table.sort_values(["tested_on", "curriculum", "schedule"], kind="stable")
+    table["place"] = table.groupby(["curriculum", "schedule"], sort=False).ngroup()
+    return table.sort_values("place", kind="stable").drop(columns="place")
 
 
 def compare_schedules(scores: Scores, curricula: Sequence[str]) -> pd.DataFrame:
@@ -89,25 +88,25 @@ def explain(rows: pd.DataFrame) -> str:
     """One switch's parts in words. It names what was found, under which schedules."""
     switch, target = rows.iloc[0][["curriculum", "tested_on"]]
     source = switch.removesuffix(f"+{target}")
-    opening = f"Learning {source} first, against the same epochs of {target} with nothing before"
+    opening = f"With equal epochs on {target}, the effect of learning {source} first"
     steps = rows[rows["contrast"] == "source"]
     if not steps["learned"].any():
         return f"{opening}: cannot be judged, since the models do {NOT_LEARNED}."
     sentences = [f"{opening}: {_by_schedule(steps)}."]
     content = rows[rows["contrast"] == "content"]
     if (content["seeds"] > 0).any():
-        sentences.append(f"Its content, beyond its statistics: {_by_schedule(content)}.")
+        sentences.append(f"That of its content, beyond its statistics: {_by_schedule(content)}.")
     elif not content.empty:
         sentences.append(f"Content is not told from statistics: {content['note'].iloc[0]}.")
     return " ".join(sentences)
 
 
 def _by_schedule(rows: pd.DataFrame) -> str:
-    return "; ".join(
-        f"{row.verdict if row.learned else NOT_LEARNED} "
-        f"({SCHEDULE_NAMES[row.schedule]}, {number(row.estimate, signed=True)})"
-        for row in rows.itertuples()
-    )
+    findings = rows["verdict"].where(rows["learned"], NOT_LEARNED)
+    if findings.nunique() == 1:
+        return str(findings.iloc[0])
+    schedules = rows["schedule"].map(SCHEDULE_NAMES)
+    return ", ".join(findings + " when " + schedules)
 
 
 def write_controls(

@@ -47,7 +47,7 @@ def draw_features(
 ) -> None:
     """`features` holds each model's features, layer by layer."""
     run = f"{SCHEDULE_NAMES[schedule]}, seed {seed}"
-    figure, sheets = panels(len(features), side=5)
+    figure, sheets = panels(len(features), side=6)
     figure.suptitle(f"Figure 9. Layer 1's features ({run})")
     for axes, (name, layers) in zip(sheets, features.items(), strict=True):
         _show(axes, layers[0])

@@ -52,7 +52,7 @@ def write_matrix(path: Path, figure: Path, scores: Scores, cells: Sequence[Effec
 
 
 def _percent(value: float) -> str:
-    return "" if np.isnan(value) else f"{value:+.2f}%"
+    return "" if np.isnan(value) else f"{value:+.2f}%" if value else "0%"
 
 
 def _draw(table: pd.DataFrame, path: Path) -> None:

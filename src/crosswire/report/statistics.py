@@ -87,4 +87,7 @@ def method(seeds: int) -> str:
             "With one seed there is no spread to judge by, so there is no interval and no "
             "p-value; raise transfer.seeds."
         )
-    return f"Verdicts use Holm-corrected paired t tests on {seeds} seeds, at the 5% level."
+    return (
+        f"Verdicts use paired t tests on {seeds} seeds at the 5% level, with Holm's correction "
+        "within each table."
+    )

@@ -27,7 +27,6 @@ matplotlib.rcParams.update(
         "legend.frameon": False,
         "pdf.fonttype": 42,  # journals refuse Type 3 fonts
         "savefig.dpi": 150,
-        "text.parse_math": False,  # a name with dollar signs stays text
     }
 )
 
