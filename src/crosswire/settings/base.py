@@ -19,18 +19,21 @@ def _listed(value: Any) -> Any:
     return value if isinstance(value, list | tuple) else [value]
 
 
-def _no_flag(value: Any) -> Any:
-    # YAML reads `yes` and `no` as booleans, which would otherwise pass for 1 and 0.
+def _number(value: Any) -> Any:
+    # A flag would otherwise pass for 1 or 0, and a whole number could not be written as 1e5.
     if isinstance(value, bool):
         raise ValueError("should be a number")
-    return value
+    try:
+        return float(value) if isinstance(value, str) else value
+    except ValueError:
+        raise ValueError("should be a number, written like 20000, 0.001 or 1e-3") from None
 
 
 # Annotations: `Annotated[Literal["zca", "pca"], AnyCase]` also takes `ZCA`, and
 # `Annotated[tuple[int, ...], OneOrMany]` also takes a bare value.
 AnyCase = BeforeValidator(_lower)
 OneOrMany = BeforeValidator(_listed)
-NoFlag = BeforeValidator(_no_flag)
+NoFlag = BeforeValidator(_number)
 
 Count = Annotated[int, Field(ge=1), NoFlag]
 Positive = Annotated[float, Field(gt=0), NoFlag]

@@ -30,6 +30,10 @@ def _distinct(values: tuple[str, ...]) -> tuple[str, ...]:
     return tuple(dict.fromkeys(values))
 
 
+def _in_order(values: tuple[str, ...]) -> tuple[str, ...]:
+    return tuple(sorted(set(values)))
+
+
 Schedule = Annotated[Literal["interleaved", "layerwise"], AnyCase]
 Metric = Annotated[Literal["stack", "stack_clean", "top_layer"], AnyCase]
 Curriculum = Annotated[str, AfterValidator(_tidy)]
@@ -41,7 +45,7 @@ class TrainingSettings(Section):
     """Exactly what a trained model depends on, beside its data, its seed and its epochs."""
 
     schedules: Annotated[
-        tuple[Schedule, ...], Field(min_length=1), OneOrMany, AfterValidator(_distinct)
+        tuple[Schedule, ...], Field(min_length=1), OneOrMany, AfterValidator(_in_order)
     ] = ("interleaved", "layerwise")
     hidden: Annotated[tuple[Width, ...], Field(min_length=1, max_length=MAX_LAYERS), OneOrMany] = (
         256,
@@ -98,7 +102,6 @@ class TransferSettings(TrainingSettings):
         "audio",
         "images+audio",
     )
-    controls: Curricula = ()
     epochs_per_layer: Count = 166
     metric: Metric = "stack"
 

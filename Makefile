@@ -1,0 +1,32 @@
+PYTHON ?= python3
+CORES ?= all
+BIN := .venv/bin
+
+.PHONY: table1 setup test check pins
+
+table1: setup
+	$(BIN)/snakemake --cores $(CORES) results/table1.csv
+
+# Every job is a new process, so bytecode and the kernels are compiled once, here.
+setup: .venv/installed
+	$(BIN)/python -m compileall -q src
+	$(BIN)/python -m crosswire.compute.agreement
+
+.venv/installed: pyproject.toml constraints.txt
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[dev]'
+	touch $@
+
+test: check
+	$(BIN)/pytest --numprocesses auto --maxprocesses 8
+
+check: setup
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy src
+	$(BIN)/snakefmt --check Snakefile workflow
+	$(BIN)/snakemake --lint
+
+# Pin what .venv holds now.
+pins:
+	$(BIN)/python -m pip freeze --exclude-editable > constraints.txt

@@ -1,0 +1,129 @@
+"""From config files as people type them to settings, or to one message that names the key."""
+
+from collections.abc import Iterable, Mapping
+from difflib import get_close_matches
+from pathlib import Path
+from typing import Any, ClassVar
+
+import yaml
+from pydantic import ValidationError
+from pydantic_core import ErrorDetails
+
+from crosswire.errors import InputError
+from crosswire.settings.base import Section
+from crosswire.settings.study import Settings
+
+_PER_LAYER = ("learning_rate", "corruption")
+_KINDS = ("images", "audio", "array", "derived")
+
+
+class _TextLoader(yaml.SafeLoader):
+    """Leaves values as text for the settings to read: YAML takes 010 for 8 and `no` for false."""
+
+    yaml_implicit_resolvers: ClassVar[dict[str, Any]] = {  # type: ignore[misc]
+        first: [(tag, form) for tag, form in resolvers if tag.endswith((":null", ":merge"))]
+        for first, resolvers in yaml.SafeLoader.yaml_implicit_resolvers.items()
+    }
+
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> Any:
+        keys = [key.value for key, _ in node.value]
+        for place, (key, _) in enumerate(node.value):
+            if key.value in keys[:place]:
+                problem = f"{key.value!r} is given twice, and the first would be lost"
+                raise yaml.MarkedYAMLError(problem=problem, problem_mark=key.start_mark)
+        return super().construct_mapping(node, deep)
+
+
+def read_config(path: Path) -> dict[str, Any]:
+    try:
+        with path.open("rb") as file:
+            config = yaml.load(file, _TextLoader)
+    except (OSError, yaml.YAMLError) as error:
+        raise InputError(f"cannot read the config file {path}: {error}") from None
+    if not isinstance(config, dict | None):
+        raise InputError(f"{path} should hold lines of the form `key: value`")
+    return config or {}
+
+
+def resolve(layers: Iterable[Mapping[str, Any]]) -> Settings:
+    """The settings that result from laying each config over those before it."""
+    config: dict[str, Any] = {}
+    for layer in layers:
+        config = _overlay(config, layer)
+    try:
+        return Settings.model_validate(config)
+    except ValidationError as error:
+        raise InputError("\n".join(_explain(error.errors()))) from None
+
+
+def _overlay(below: Any, above: Any) -> Any:
+    if isinstance(below, Mapping) and above is None:
+        return below  # a heading with nothing under it
+    if not isinstance(above, Mapping):
+        return above
+    if not isinstance(below, Mapping) or _kind(above) not in (None, _kind(below)):
+        below = {}
+    merged = {**below, **{key: _overlay(below.get(key), value) for key, value in above.items()}}
+    if "hidden" in above:
+        depth = len(above["hidden"]) if isinstance(above["hidden"], list) else 1
+        for key in _PER_LAYER:
+            # Values inherited from another depth are cut, or their last is repeated.
+            if key not in above and isinstance(values := below.get(key), list):
+                merged[key] = (values + values[-1:] * depth)[:depth]
+    return {key: value for key, value in merged.items() if not _is_empty_section(key, value)}
+
+
+def _is_empty_section(key: str, value: Any) -> bool:
+    return value is None and key in Settings.model_fields
+
+
+def _kind(entry: Mapping[str, Any]) -> str | None:
+    kind = entry.get("kind")
+    return kind.strip().lower() if isinstance(kind, str) else None
+
+
+def _explain(errors: list[ErrorDetails]) -> list[str]:
+    """One line for each key that is wrong."""
+    lines: dict[str, str] = {}
+    for error in errors:
+        path = [part for part in error["loc"] if isinstance(part, str) and part != "[key]"]
+        if path[:1] == ["datasets"] and path[2:3] and path[2] in _KINDS:
+            del path[2]  # pydantic names the member of the union here
+        if error["type"].startswith("union_tag"):
+            path.append("kind")
+        key = ".".join(path)
+        lines.setdefault(key, f"{key}: {_problem(error)}" if key else _problem(error))
+    return list(lines.values())
+
+
+def _problem(error: ErrorDetails) -> str:
+    value = error["input"]
+    match error["type"]:
+        case "extra_forbidden" | "invalid_key":
+            return "unknown key" + _suggestion(str(error["loc"][-1]))
+        case "missing":
+            return "is missing"
+        case "union_tag_not_found" | "union_tag_invalid":
+            return f"should be one of {', '.join(_KINDS)}"
+        case "model_type" | "model_attributes_type" | "dict_type":
+            problem = "should hold keys, each on an indented line as `key: value`"
+        case "too_short":
+            return f"should list at least {error['ctx']['min_length']}"
+        case _:
+            problem = error["msg"].removeprefix("Value error, ").removeprefix("Input ")
+    if isinstance(value, Mapping):
+        return problem
+    shown = f"{value:g}" if isinstance(value, float) else repr(value)
+    return f"{problem} (found {'nothing' if value is None else shown})"
+
+
+def _suggestion(key: str) -> str:
+    sections, known = [Section], set[str]()
+    while sections:
+        section = sections.pop()
+        sections += section.__subclasses__()
+        known.update(section.model_fields)
+    if key in known:
+        return " here; check its indentation, and the `kind` of a data set"
+    close = get_close_matches(key.lower(), sorted(known), n=1)
+    return f"; did you mean {close[0]}?" if close else ""

@@ -1,0 +1,91 @@
+"""All the settings of a study, and the checks that span its sections."""
+
+from collections.abc import Iterator
+from functools import cached_property
+from typing import Annotated, Literal, Self, get_args
+
+from pydantic import AfterValidator, Field, model_validator
+
+from crosswire.errors import InputError
+from crosswire.settings.association import AssociationSettings
+from crosswire.settings.base import AnyCase, Section
+from crosswire.settings.datasets import Dataset, DerivedDataset, Transform, origin
+from crosswire.settings.report import ControlSettings, ReportSettings
+from crosswire.settings.transfer import REST, TransferSettings, phases
+
+MAX_NAME_LENGTH = 48
+
+
+def _usable_name(name: str) -> str:
+    # Names become folders, and parts of curricula.
+    if name == REST:
+        raise ValueError("is the phase that trains nothing, so a data set needs another name")
+    if not (name[:1].isalnum() and name.replace("_", "").replace("-", "").isalnum()):
+        raise ValueError("a name should be letters and digits, with _ or - between them")
+    if len(name.encode()) > MAX_NAME_LENGTH:
+        raise ValueError(f"a name should have at most {MAX_NAME_LENGTH} characters")
+    return name
+
+
+class Settings(Section):
+    """The whole config."""
+
+    device: Annotated[Literal["auto", "cpu", "cuda"], AnyCase] = "auto"
+    datasets: dict[Annotated[str, AfterValidator(_usable_name)], Dataset]
+    transfer: TransferSettings = Field(default_factory=TransferSettings)
+    controls: ControlSettings = Field(default_factory=ControlSettings)
+    association: AssociationSettings = Field(default_factory=AssociationSettings)
+    report: ReportSettings = Field(default_factory=ReportSettings)
+
+    @cached_property
+    def all_datasets(self) -> dict[str, Dataset]:
+        """The listed data sets, and the stand-ins `NAME_TRANSFORM` that come with each."""
+        stand_ins = {
+            f"{name}_{transform}": DerivedDataset(of=name, transform=transform)
+            for name in self.datasets
+            for transform in get_args(Transform)
+        }
+        return {**stand_ins, **self.datasets}
+
+    def is_whitened(self, name: str) -> bool:
+        return origin(self.all_datasets, name).whitening != "none"
+
+    def curricula(self) -> Iterator[tuple[str, str]]:
+        """Every curriculum that the config lists, after the key that lists it."""
+        yield from (("transfer.curricula", name) for name in self.transfer.curricula)
+        yield from (("controls.curricula", name) for name in self.controls.curricula)
+        yield from (("controls.matrix", name) for name in self.controls.matrix)
+
+    def check_curriculum(self, key: str, curriculum: str) -> None:
+        names = [name for name in phases(curriculum) if name != REST]
+        for name in names:
+            if name not in self.all_datasets:
+                known = ", ".join(self.datasets)
+                raise InputError(f"{key}: there is no data set called {name!r}, only {known}")
+        whitened = {self.is_whitened(name): name for name in names}
+        if len(whitened) > 1:
+            raise InputError(
+                f"{key}: {curriculum} joins whitened and unwhitened data. Set "
+                f"datasets.{whitened[True]}.whitening and datasets.{whitened[False]}.whitening "
+                "both to none, or neither"
+            )
+        if True in whitened and self.transfer.loss == "cross_entropy":
+            raise InputError(
+                "transfer.loss: cross_entropy needs values in [0, 1], which whitened data leave. "
+                f"Set datasets.{whitened[True]}.whitening to none, or the loss to squared"
+            )
+        if self.transfer.epochs_per_layer < len(phases(curriculum)):
+            raise InputError(
+                f"transfer.epochs_per_layer: {curriculum} needs an epoch for each of its "
+                f"{len(phases(curriculum))} phases"
+            )
+
+    @model_validator(mode="after")
+    def _sections_agree(self) -> Self:
+        for name in self.datasets:
+            origin(self.all_datasets, name)
+        for key, curriculum in self.curricula():
+            self.check_curriculum(key, curriculum)
+        if self.report.seed >= self.transfer.seeds:
+            raise InputError(f"report.seed: the seeds are 0 to {self.transfer.seeds - 1}")
+        return self
