@@ -6,6 +6,8 @@ import time
 from functools import cache
 from pathlib import Path
 
+from snakemake.settings.types import DeploymentMethod
+
 from crosswire.catalogue import CATALOGUE, downloads
 from crosswire.errors import InputError
 from crosswire.pipeline import liveness, session
@@ -17,7 +19,6 @@ from crosswire.pipeline.wildcards import CONSTRAINTS, parse_course, parse_seeds
 from crosswire.settings.datasets import origin
 
 STARTED = time.time() - 1
-ENVIRONMENT = "../../envs/cpu.yaml"
 # Where a path of ours ends up when another workflow uses this one as a module.
 locate = workflow.modifier.path_modifier.replace_prefix
 
@@ -25,8 +26,10 @@ locate = workflow.modifier.path_modifier.replace_prefix
 def profile_defaults():
     """What a profile says of the hardware. See profiles/gpu."""
     given = {name: resource.value for name, resource in workflow.global_resources.items()}
-    device = {"device": given["device"]} if "device" in given else {}
-    return {**device, "transfer": {"seeds_per_job": given.get("seeds_per_job", 1)}}
+    return {
+        "device": "cuda" if given.get("cuda") else "auto",
+        "transfer": {"seeds_per_job": given.get("seeds_per_job", 1)},
+    }
 
 
 def config_layers():
@@ -174,6 +177,9 @@ def download_inputs(wildcards):
 STUDY = plainly(load_study)()
 SETTINGS = STUDY.settings
 ESTIMATES = Estimates(SETTINGS)
+ENVIRONMENT = f"../../envs/{'cuda' if SETTINGS.device == 'cuda' else 'cpu'}.yaml"
+if DeploymentMethod.CONDA in workflow.deployment_settings.deployment_method:
+    session.lend_package()
 
 
 wildcard_constraints:

@@ -1,14 +1,14 @@
-"""From sources to the rows that the networks see."""
+# From sources to the rows that the networks see.
 
 
 rule download:
-    localrule: True  # a cluster's nodes may have no network
     input:
         unpack(download_inputs),
     output:
         "resources/{download}",
     log:
         "logs/download/{download}.log",
+    localrule: True  # a cluster's nodes may have no network
     conda:
         ENVIRONMENT
     script:
@@ -47,13 +47,13 @@ rule derive:
 
 
 rule link_patches:
-    localrule: True
     input:
         keyed_by(plan_links),
     output:
         multiext("results/data/{dataset}/", "train.npy", "test.npy", "valid.npy", "sources.csv"),
     log:
         "logs/link_patches/{dataset}.log",
+    localrule: True
     conda:
         ENVIRONMENT
     script:

@@ -1,9 +1,11 @@
-"""Training and scoring. A job trains one segment of a course, which experiments may share."""
+# Training and scoring. A job trains one segment of a course, which experiments may share.
 
 
 rule train:
     input:
-        inputs_of(lambda w: STUDY.training(parse_course(w.course), parse_seeds(w.seeds)), costly=True),
+        inputs_of(
+            lambda w: STUDY.training(parse_course(w.course), parse_seeds(w.seeds)), costly=True
+        ),
     output:
         "results/runs/{course}/seeds{seeds}.{key}.npz",
     log:
@@ -11,13 +13,15 @@ rule train:
     conda:
         ENVIRONMENT
     resources:
-        **estimated(lambda w: ESTIMATES.training(parse_course(w.course), len(parse_seeds(w.seeds))), gpu=True),
+        **estimated(
+            lambda w: ESTIMATES.training(parse_course(w.course), len(parse_seeds(w.seeds))),
+            gpu=True,
+        ),
     script:
         "../scripts/train.py"
 
 
 rule export_run:
-    localrule: True
     input:
         keyed_by(plan_run),
     output:
@@ -25,6 +29,7 @@ rule export_run:
         curves="results/runs/{schedule}/{curriculum}/seed{seed}.csv",
     log:
         "logs/export_run/{schedule}/{curriculum}/seed{seed}.log",
+    localrule: True
     conda:
         ENVIRONMENT
     script:
@@ -77,7 +82,6 @@ rule diagnose:
 
 
 rule gather_scores:
-    localrule: True
     input:
         **keyed(
             "gather_scores",
@@ -92,6 +96,7 @@ rule gather_scores:
         manifest="results/study.json",
     log:
         "logs/gather_scores.log",
+    localrule: True
     conda:
         ENVIRONMENT
     script:

@@ -1,4 +1,4 @@
-"""One GPU for each job. Snakemake can count GPUs, but does not tell a local job which is its own."""
+"""One GPU for each job. Snakemake counts GPUs, but does not tell a local job which is its own."""
 
 import fcntl
 import importlib.util

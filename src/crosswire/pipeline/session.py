@@ -7,10 +7,11 @@ that editing the config cannot change a job that is waiting in the queue.
 import json
 import os
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from crosswire.pipeline.fingerprint import digest
+from crosswire.pipeline.fingerprint import PACKAGE, digest
 from crosswire.pipeline.recipes import write_json
 from crosswire.pipeline.sources import Sources
 from crosswire.settings.loading import read_config, resolve
@@ -39,3 +40,12 @@ def begin(layers: Iterable[Path | Mapping[str, Any]], variable: str) -> tuple[Se
 def rejoin(variable: str) -> tuple[Settings, Sources]:
     frozen = json.loads(Path(os.environ[variable]).read_bytes())
     return Settings.model_validate(frozen["settings"]), Sources(frozen["digests"])
+
+
+def lend_package() -> None:
+    """Let jobs in a conda environment import this very copy of crosswire, and nothing beside it."""
+    folder = Path(".snakemake/package", digest(str(PACKAGE))).absolute()
+    folder.mkdir(parents=True, exist_ok=True)
+    with suppress(FileExistsError):
+        (folder / PACKAGE.name).symlink_to(PACKAGE)
+    os.environ["PYTHONPATH"] = str(folder)
