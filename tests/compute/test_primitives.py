@@ -30,6 +30,7 @@ def assert_close(backend, found, expected):
 )
 def test_dense(backend, seeds, batch, inputs, outputs, activation, function, transposed):
     x, bias = normal(1 if transposed else seeds, batch, inputs), normal(seeds, outputs)
+    x = x * (x > 0.5) if inputs > 10 else x  # the CPU takes a short cut through zeros
     weights = normal(seeds, inputs, outputs) / 8
     stored = backend.array(weights.mT).mT if transposed else backend.array(weights)
     found = backend.dense(backend.array(x), stored, backend.array(bias), activation)

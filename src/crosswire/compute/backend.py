@@ -59,6 +59,14 @@ class Denoiser(NamedTuple):
         return self.decoder is self.encoder
 
 
+def product_shape(inputs: Array, weights: Array) -> tuple[int, int, int]:
+    """The shape of inputs @ weights. Kernels check no bounds, so a mismatch is refused here."""
+    seeds = max(len(inputs), len(weights))
+    if inputs.shape[2] != weights.shape[1] or {len(inputs), len(weights)} - {1, seeds}:
+        raise ValueError(f"cannot multiply {inputs.shape} by {weights.shape}")
+    return seeds, inputs.shape[1], weights.shape[2]
+
+
 class Backend(ABC):
     xp: Any  # numpy or cupy
     name: Literal["cpu", "cuda"]

@@ -5,17 +5,24 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from crosswire.compute.backend import ACTIVATIONS, Activation, Array, Backend, Denoiser, Parameter
-from crosswire.compute.cpu import autoencoder, layers
+from crosswire.compute.backend import (
+    ACTIVATIONS,
+    Activation,
+    Array,
+    Backend,
+    Denoiser,
+    Parameter,
+    product_shape,
+)
+from crosswire.compute.cpu import autoencoder, elementwise, layers
 
-_NO_VELOCITY = np.empty(0, np.float32)
+# Skipping zeros needs an index of the input, which should stay in cache.
+_MOST_SPARSE_ROWS = 1024
 
 
-def _read_only(array: Array) -> Array:
-    """One type for mapped and writable data, so that a kernel is compiled once."""
-    view = np.asarray(array).view()
-    view.flags.writeable = False
-    return view
+def _velocity(parameter: Parameter, seed: int) -> Array:
+    velocity = parameter.velocity
+    return np.empty(0, np.float32) if velocity is None else velocity[seed].ravel()
 
 
 class CpuBackend(Backend):
@@ -36,9 +43,17 @@ class CpuBackend(Backend):
         bias: Array | None = None,
         activation: Activation = "linear",
     ) -> Array:
-        sums = np.ascontiguousarray(inputs @ weights)
+        sums = np.empty(product_shape(inputs, weights), np.float32)
+        transposed = weights.strides[1] < weights.strides[2]
+        for seed, own_sums in enumerate(sums):
+            left, right = inputs[seed % len(inputs)], weights[seed % len(weights)]
+            if len(left) <= _MOST_SPARSE_ROWS and layers.is_sparse(left := self._operand(left)):
+                stored = self._operand(right.T if transposed else right)
+                layers.sparse_product(own_sums, left, stored, transposed)
+            else:
+                np.matmul(left, right, out=own_sums)
         bias = np.zeros((len(sums), sums.shape[2]), np.float32) if bias is None else bias
-        layers.activate(sums, bias, ACTIVATIONS.index(activation))
+        elementwise.activate(sums, bias, ACTIVATIONS.index(activation))
         return sums
 
     def descend(
@@ -54,37 +69,27 @@ class CpuBackend(Backend):
         momentum: float = 0.0,
         decay: float = 0.0,
     ) -> None:
-        size = np.float32(inputs.shape[1])
-
-        def move(parameter: Parameter, gradient: Array, decay: float) -> None:
-            for seed in range(len(gradient)):
-                v = _NO_VELOCITY if parameter.velocity is None else parameter.velocity[seed].ravel()
-                layers.move(
-                    parameter.value[seed].ravel(),
-                    v,
-                    gradient[seed].ravel(),
-                    rate[seed] / size,
-                    np.float32(momentum),
-                    np.float32(decay) * size,
-                )
-
-        for bias, side in ((input_bias, 0), (output_bias, 1)):
-            if bias is not None:
-                values = (inputs, deltas)[side]
-                move(bias, (values if minus is None else values - minus[side]).sum(1), 0.0)
-        if minus is not None:
-            inputs = np.concatenate([inputs, minus[0]], 1)
-            deltas = np.concatenate([deltas, -minus[1]], 1)
-        move(weights, inputs.mT @ deltas, decay)
+        inertia, shrinkage = np.float32(momentum), np.float32(decay)
+        terms = (inputs, deltas, *(minus or (inputs[:, :0], deltas[:, :0])))
+        for seed, value in enumerate(weights.value):
+            own = tuple(self._operand(term[seed % len(term)]) for term in terms)
+            layers.move_weights(
+                value, _velocity(weights, seed), own, rate[seed], inertia, shrinkage
+            )
+            for bias, plus, less in ((input_bias, *own[::2]), (output_bias, *own[1::2])):
+                if bias is not None:
+                    state = bias.value[seed], _velocity(bias, seed)
+                    gradient = (plus.sum(0) - less.sum(0)) / np.float32(len(plus))
+                    layers.move(*state, gradient, rate[seed], inertia, np.float32(0))
 
     def uniform(self, keys: Array, units: int, stream: int = 0) -> Array:
         draws = np.empty((*keys.shape, units), np.float32)
-        layers.fill_uniform(draws, np.ascontiguousarray(keys), stream)
+        elementwise.fill_uniform(draws, np.ascontiguousarray(keys), stream)
         return draws
 
     def interpolate(self, images: Array, rows: Array, columns: Array) -> Array:
         flat = [self.array(axis).reshape(len(images), -1) for axis in (rows, columns)]
-        return layers.interpolate(_read_only(self.array(images)), *flat).reshape(rows.shape)
+        return elementwise.interpolate(self._operand(images), *flat).reshape(rows.shape)
 
     def denoising_epoch(
         self, layer: Denoiser, data: Array, order: Array, keys: Array, batch_size: int, rate: float
@@ -101,7 +106,7 @@ class CpuBackend(Backend):
                 layer.encoder_bias[seed],
                 decoder,
                 layer.decoder_bias[seed],
-                _read_only(data[seed % len(data)]),
+                self._operand(data[seed % len(data)]),
                 order[seed],
                 keys[seed],
                 np.float32(rate),
@@ -112,3 +117,9 @@ class CpuBackend(Backend):
             )
             layer.encoder[seed], layer.decoder[seed] = encoder[:, :hidden], decoder[:, :hidden]
         return losses
+
+    def _operand(self, array: Array) -> Array:
+        """One type for mapped and writable arrays, so that a kernel is compiled once."""
+        view = self.array(array).view()
+        view.flags.writeable = False
+        return view

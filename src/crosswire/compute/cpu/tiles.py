@@ -36,10 +36,11 @@ def _call(builder: ir.IRBuilder, name: str, result: ir.Type, *arguments: ir.Valu
     return builder.call(cgutils.get_or_insert_function(builder.module, signature, name), arguments)
 
 
-def _tile(rows: int, vectors: int, partial: bool = False) -> Callable[..., None]:
+def tile(rows: int, vectors: int, partial: bool = False) -> Callable[..., None]:
     """Make c = keep * c + scale * a @ b for `rows` x `vectors` of c, from (`row`, `column`) on.
 
-    A `partial` tile stops at c's last column.
+    A `partial` tile stops at c's last column. If `picks` is an array and not None, a holds only
+    the factors for those rows of b.
     """
 
     def generate(context: Any, builder: ir.IRBuilder, signature: Any, arguments: Any) -> None:
@@ -47,7 +48,7 @@ def _tile(rows: int, vectors: int, partial: bool = False) -> Callable[..., None]
             context.make_array(kind)(context, builder, value)
             for kind, value in zip(signature.args[:3], arguments, strict=False)
         )
-        scale, keep, row, column = arguments[3:]
+        scale, keep, row, column, picks = arguments[3:]
         alignment = ir.IntType(32)(4)
         lanes = ir.VectorType(_INDEX, LANES)(list(range(LANES)))
         remaining = builder.sub(builder.extract_value(c.shape, 1), column)
@@ -82,8 +83,12 @@ def _tile(rows: int, vectors: int, partial: bool = False) -> Callable[..., None]
         sums = [
             [cgutils.alloca_once_value(builder, _VECTOR(None)) for _ in at_columns] for _ in at_rows
         ]
-        with cgutils.for_range(builder, builder.extract_value(a.shape, 1)) as loop:
-            right = [load(address(b, loop.index, j, _VECTOR)) for j in at_columns]
+        sparse = signature.args[-1] != types.none
+        picks = context.make_array(signature.args[-1])(context, builder, picks) if sparse else None
+        count = picks.nitems if sparse else builder.extract_value(a.shape, 1)
+        with cgutils.for_range(builder, count) as loop:
+            k = builder.load(builder.gep(picks.data, [loop.index])) if sparse else loop.index
+            right = [load(address(b, k, j, _VECTOR)) for j in at_columns]
             for i, row_sums in zip(at_rows, sums, strict=True):
                 left = _splat(builder, builder.load(address(a, i, loop.index, ir.FloatType())))
                 for vector, total in zip(right, row_sums, strict=True):
@@ -102,9 +107,11 @@ def _tile(rows: int, vectors: int, partial: bool = False) -> Callable[..., None]
             with overwriting:
                 finish(lambda _: _VECTOR(None))
 
-    def typed(_: Any, c: Any, a: Any, b: Any, scale: Any, keep: Any, row: Any, column: Any) -> Any:
-        signature = types.void(c, a, b, types.float32, types.boolean, types.intp, types.intp)
-        return signature, generate
+    def typed(
+        _: Any, c: Any, a: Any, b: Any, scale: Any, keep: Any, row: Any, column: Any, picks: Any
+    ) -> Any:
+        numbers = types.float32, types.boolean, types.intp, types.intp
+        return types.void(c, a, b, *numbers, picks), generate
 
     compiled: Callable[..., None] = intrinsic(typed)
     return compiled
@@ -112,21 +119,21 @@ def _tile(rows: int, vectors: int, partial: bool = False) -> Callable[..., None]
 
 def _strip(vectors: int, partial: bool = False) -> Callable[..., None]:
     """Make the product for one strip of columns, in the tallest tiles that fit."""
-    tall, four, two, one = (_tile(rows, vectors, partial) for rows in (TILE_ROWS, 4, 2, 1))
+    tall, four, two, one = (tile(rows, vectors, partial) for rows in (TILE_ROWS, 4, 2, 1))
 
     def strip(c: Any, a: Any, b: Any, scale: float, keep: bool, column: int) -> None:
         row = 0
         while row + TILE_ROWS <= len(c):
-            tall(c, a, b, scale, keep, row, column)
+            tall(c, a, b, scale, keep, row, column, None)
             row += TILE_ROWS
         if row + 4 <= len(c):
-            four(c, a, b, scale, keep, row, column)
+            four(c, a, b, scale, keep, row, column, None)
             row += 4
         if row + 2 <= len(c):
-            two(c, a, b, scale, keep, row, column)
+            two(c, a, b, scale, keep, row, column, None)
             row += 2
         if row < len(c):
-            one(c, a, b, scale, keep, row, column)
+            one(c, a, b, scale, keep, row, column, None)
 
     return inlined(strip)
 

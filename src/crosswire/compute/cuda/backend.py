@@ -14,6 +14,7 @@ from crosswire.compute.backend import (
     Loop,
     Parameter,
     Step,
+    product_shape,
 )
 from crosswire.compute.cuda.device import Device
 from crosswire.compute.cuda.layout import THREADS, ceiling, epoch_layout, product_layout
@@ -76,13 +77,7 @@ class CudaBackend(Backend):
         keys: Array | None,
         stream: int,
     ) -> tuple[Array, Array]:
-        seeds, (_, rows, depth), columns = (
-            max(len(inputs), len(weights)),
-            inputs.shape,
-            weights.shape[2],
-        )
-        if depth != weights.shape[1] or {len(inputs), len(weights)} - {1, seeds}:
-            raise ValueError(f"cannot multiply {inputs.shape} by {weights.shape}")
+        (seeds, rows, columns), depth = product_shape(inputs, weights), inputs.shape[2]
         outputs = self._empty(seeds, rows, columns)
         samples = None if keys is None else self._empty(seeds, rows, columns)
         bias = None if bias is None else self.array(self.xp.broadcast_to(bias, (seeds, columns)))
