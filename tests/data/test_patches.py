@@ -61,6 +61,7 @@ def unusable_recordings(make):
         "silence.wav": (make.sound(0 * voice), "silent"),
         "click.wav": (make.sound(voice[:9000]), "shorter than one patch"),
         "nan.wav": (make.sound(np.append(voice, np.nan), subtype="FLOAT"), "NaN"),
+        "unscaled.wav": (make.sound(32768 * voice, subtype="FLOAT"), "far outside"),
         "header.wav": (make.sound(voice[:0]), "no samples"),
         "half.flac": (flac[: len(flac) // 2], "shorter|cannot be decoded"),
         "page.mp3": (b"<html>404</html>", "cannot be decoded"),

@@ -18,6 +18,7 @@ from crosswire.data.sources import Unusable
 Samples = NDArray[np.float32]  # (samples, channels), full scale at 1
 
 _BLOCK = 1 << 16
+_LOUDEST = 1000  # float recorders exceed 1, but integers saved as floats would saturate every band
 _UNCOMPRESSED = (b"RIFF", b"RIFX", b"RF64", b"riff", b"FORM", b".snd")
 # FFmpeg also reads playlists, which would open other files and addresses.
 _FFMPEG_FORMATS = "mp3,mov,matroska,aac,asf,ogg,flac,amr,caf"
@@ -54,8 +55,8 @@ def _decode(file: IO[bytes]) -> Iterator[tuple[int, Samples]]:
     file.seek(0)
     empty = True
     for rate, samples in decoder(file):
-        if not np.isfinite(samples).all():
-            raise Unusable("holds NaN or infinite values")
+        if not np.abs(samples).max() <= _LOUDEST:
+            raise Unusable("holds NaN, or samples far outside -1 to 1")
         empty = False
         yield rate, samples
     if empty:
