@@ -66,7 +66,7 @@ def test_file_names_stay_text(document):
 
 
 def test_a_urls_secrets_stay_off_the_page(document):
-    assert '"https://example.org/a.zip"' in document.text
+    assert "https://example.org/a.zip" in document.text
     assert "hunter2" not in document.text
 
 

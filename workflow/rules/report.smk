@@ -1,13 +1,8 @@
-"""The thesis's figures, and the page that holds everything."""
+# The thesis's figures, and the page that holds everything.
 
-NUMBERS = controls.experiment_numbers(CURRICULA)
+NUMBERED = {n: name for (_, name), n in controls.experiment_numbers(CURRICULA).items()}
 # Figures 7 and 8 show experiments 2 and 6, where the study has them.
-CURVES = {
-    figure: switch
-    for figure, experiment in ((7, 2), (8, 6))
-    for (_, switch), number in NUMBERS.items()
-    if number == experiment
-}
+CURVES = {figure: NUMBERED[n] for figure, n in ((7, 2), (8, 6)) if n in NUMBERED}
 DRAWN = [name for name in CURRICULA if "+" not in name] or list(CURRICULA)
 ORIGINS = [origin(STUDY.datasets, name) for name in controls.datasets_of([*FOLLOWED, *MATRIX])]
 SOURCED = [name for name, each in SETTINGS.datasets.items() if any(each is o for o in ORIGINS)]

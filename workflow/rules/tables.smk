@@ -1,4 +1,4 @@
-"""Table 1, and the tables that explain it."""
+# Table 1, and the tables that explain it.
 
 from crosswire.transfer import controls
 

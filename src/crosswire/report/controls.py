@@ -85,28 +85,27 @@ def compare_schedules(scores: Scores, curricula: Sequence[str]) -> pd.DataFrame:
 
 
 def explain(rows: pd.DataFrame) -> str:
-    """One switch's parts in words. It names what was found, under which schedules."""
+    """What one switch's source does, in words."""
     switch, target = rows.iloc[0][["curriculum", "tested_on"]]
     source = switch.removesuffix(f"+{target}")
-    opening = f"With equal epochs on {target}, the effect of learning {source} first"
-    steps = rows[rows["contrast"] == "source"]
-    if not steps["learned"].any():
-        return f"{opening}: cannot be judged, since the models do {NOT_LEARNED}."
-    sentences = [f"{opening}: {_by_schedule(steps)}."]
-    content = rows[rows["contrast"] == "content"]
-    if (content["seeds"] > 0).any():
-        sentences.append(f"That of its content, beyond its statistics: {_by_schedule(content)}.")
-    elif not content.empty:
-        sentences.append(f"Content is not told from statistics: {content['note'].iloc[0]}.")
-    return " ".join(sentences)
+    questions = {
+        "source": f"What does learning {source} first do, given equal epochs on {target}?",
+        "content": "And its content, beyond its statistics?",
+    }
+    return " ".join(
+        f"{question} {_answer(steps)}."
+        for name, question in questions.items()
+        if not (steps := rows[rows["contrast"] == name]).empty
+    )
 
 
-def _by_schedule(rows: pd.DataFrame) -> str:
-    findings = rows["verdict"].where(rows["learned"], NOT_LEARNED)
-    if findings.nunique() == 1:
-        return str(findings.iloc[0])
-    schedules = rows["schedule"].map(SCHEDULE_NAMES)
-    return ", ".join(findings + " when " + schedules)
+def _answer(rows: pd.DataFrame) -> str:
+    if not rows["seeds"].any():
+        return f"Not measured: {rows['note'].iloc[0]}"
+    findings = rows["verdict"].where(rows["learned"], f"the models do {NOT_LEARNED}")
+    if findings.nunique() > 1:
+        findings += " when " + rows["schedule"].map(SCHEDULE_NAMES)
+    return ", ".join(findings.unique()).capitalize()
 
 
 def write_controls(

@@ -1,7 +1,6 @@
 """report.html: the verdicts and everything behind them, on one page that needs no other file."""
 
 import base64
-import json
 import platform
 import re
 from collections import Counter
@@ -12,6 +11,7 @@ from typing import Any
 
 import jinja2
 import pandas as pd
+import yaml
 from markdown_it import MarkdownIt
 from markupsafe import Markup
 
@@ -40,12 +40,17 @@ PACKAGES = ("crosswire", "snakemake", "numpy", "scipy", "numba", "scikit-learn",
 
 # With HTML, links and images off, nothing in a table can become more than text.
 _MARKDOWN = MarkdownIt("zero").enable(["heading", "table", "escape"])
-_URL = re.compile(r"(?i)\b([a-z][a-z\d+.-]*://)(?:[^/?#\s]*@)?([^?#\s\"]*)[^\s\"]*")
+_URL = re.compile(r"([A-Za-z][\w+.-]*://)(?:[^/]*@)?([^?#]*).*", re.DOTALL)
+# In a verdict, the words after a claim's colon or a question, which the page sets in bold.
+_ANSWER = re.compile(r"(?<=[:?] )([A-Za-z][^.]*\.)")
 
 
-def without_secrets(text: str) -> str:
+def without_secrets(setting: Any) -> Any:
     """Drop the password and query of any URL: the page is made to be passed around."""
-    return _URL.sub(r"\1\2", text)
+    if isinstance(setting, dict):
+        return {key: without_secrets(value) for key, value in setting.items()}
+    url = _URL.fullmatch(setting) if isinstance(setting, str) else None
+    return url[1] + url[2] if url else setting
 
 
 def beside_the_thesis(table1: Path) -> str:
@@ -132,14 +137,16 @@ def write_page(
     )
     page = templates.get_template("report.html").render(
         verdicts={
-            study: [line for file in files for line in _lines(Path(file))]
+            study: [_ANSWER.split(line) for file in files for line in _lines(Path(file))]
             for study, files in verdicts.items()
         },
         sections={
             title: [_item(part, captions) for part in parts if part]
             for title, parts in sections.items()
         },
-        settings=without_secrets(json.dumps(settings, indent=2, ensure_ascii=False)),
+        settings=yaml.safe_dump(
+            without_secrets(settings), default_flow_style=None, sort_keys=False, allow_unicode=True
+        ),
     )
     write_text(path, tidy.printable(page))
 

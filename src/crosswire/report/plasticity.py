@@ -100,8 +100,10 @@ def _draw_panel(axes: Axes, scores: Scores, curriculum: str, dataset: str) -> No
         errors = [scores.errors(schedule, phase.so_far, dataset).mean() for phase in phases]
         fresh = [scores.errors(schedule, phase.fresh, dataset).mean() for phase in visits]
         axes.plot([p.number for p in phases], errors, f"{marker}-", color=colour, ms=4, label=name)
-        hollow = {"mfc": "none", "ms": 8, "label": f"{name}, fresh network"}
-        axes.plot([p.number for p in visits], fresh, marker, color=colour, **hollow)
+        label = f"{name}, fresh network"
+        axes.plot(
+            [p.number for p in visits], fresh, marker, color=colour, mfc="none", ms=8, label=label
+        )
     for phase in visits:
         axes.axvspan(phase.number - 0.5, phase.number + 0.5, color="0.93", zorder=0)
     axes.locator_params(axis="x", integer=True)

@@ -18,7 +18,7 @@ DIVERGING = "PuOr"
 
 matplotlib.rcParams.update(
     {
-        "axes.prop_cycle": matplotlib.cycler(color=COLOURS),
+        "axes.prop_cycle": f"cycler(color={COLOURS})",
         "axes.spines.right": False,
         "axes.spines.top": False,
         "axes.titlesize": 10,
