@@ -1,4 +1,4 @@
-"""Wang and Silver's three experiments, and spoken with written digits."""
+# Wang and Silver's three experiments, and spoken with written digits.
 
 from crosswire.pipeline.association import Association
 
@@ -80,7 +80,6 @@ rule association_study:
 
 
 rule association_gather:
-    localrule: True
     input:
         keyed_by(lambda w: ASSOCIATION.gathering(w.study)),
     output:
@@ -89,6 +88,7 @@ rule association_gather:
         "logs/association/{study}/gather.log",
     wildcard_constraints:
         study="digits|noise|speech",
+    localrule: True
     conda:
         ENVIRONMENT
     script:
@@ -103,13 +103,13 @@ use rule association_gather as association_gather_unpaired with:
 
 
 rule association_digits:
-    localrule: True
     input:
         keyed_by(lambda w: ASSOCIATION.rendering("digits")),
     output:
         association_outputs("digits", ["table1", "metrics"], ["figure7"]),
     log:
         "logs/association/digits/report.log",
+    localrule: True
     conda:
         ENVIRONMENT
     script:
@@ -144,6 +144,6 @@ use rule association_digits as association_speech with:
 
 
 rule association:
-    localrule: True
     input:
         ASSOCIATION_REPORT,
+    localrule: True

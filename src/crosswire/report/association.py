@@ -151,8 +151,7 @@ def unpaired(results: Results, folder: Path) -> None:
             "Training set": table["model"].map(labels),
             "Accuracy (%)": [f"{100 * value:.1f}" for value in table["accuracy"]],
             "Against": table["against"].map(labels),
-            **readable(points.round({"estimate": 1, "ci_low": 1, "ci_high": 1})),
-            "Verdict": table["verdict"],
+            **readable(points.round({"estimate": 1, "ci_low": 1, "ci_high": 1}).assign(note="")),
         }
     )
     base = f"{count} pairs alone give {results.values('pairs').mean():.1%}"
