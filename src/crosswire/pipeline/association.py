@@ -5,7 +5,8 @@ from itertools import pairwise
 from typing import Any
 
 from crosswire.pipeline.recipes import Recipe
-from crosswire.pipeline.study import Inputs, Step, Study
+from crosswire.pipeline.resources import Request
+from crosswire.pipeline.study import Step, Study
 from crosswire.pipeline.wildcards import format_seeds
 from crosswire.transfer.plan import seed_blocks
 
@@ -26,8 +27,6 @@ _SHARES: dict[str, dict[str, Any]] = {
 }
 _PIXELS = 1024
 _OPERATIONS_A_MINUTE = 60 * 20e9  # well below a modern core
-
-Plan = tuple[str, str, Any, Inputs]  # a recipe's name, script, settings and inputs
 
 
 class Association:
@@ -58,22 +57,25 @@ class Association:
         recipe = self._recipe("association_study", share, inputs)
         return Step(f"{ROOT}/{name}/repeats{format_seeds(repeats)}.{recipe.key}", recipe, inputs)
 
-    def gathering(self, name: str) -> Plan:
+    def gathering(self, name: str) -> Step:
         blocks = seed_blocks(self.settings.repeats, self.settings.repeats_per_job)
         inputs = {"blocks": [self.training(name, repeats).output for repeats in blocks]}
-        return f"association_gather/{name}", "association_gather", {}, inputs
+        recipe = self._recipe(f"association_gather/{name}", {}, inputs)
+        return Step(f"{ROOT}/{name}/scores.csv", recipe, inputs)
 
-    def rendering(self, name: str) -> Plan:
+    def rendering(self, name: str) -> Step:
+        gathered = self.gathering(name)
         inputs = {
-            "scores": f"{ROOT}/{name}/scores.csv",
-            "first_block": self.gathering(name)[3]["blocks"][0],
+            "scores": gathered.output,
+            "first_block": gathered.inputs["blocks"][0],
             "judges": [self.judging(kind).output for kind in _KINDS[name]],
         }
         counts = {"unpaired": self.settings.unpaired.examples * len(self.settings.pairs)}
         settings = {"study": name, "kinds": _KINDS[name], "pairs": counts.get(name)}
-        return f"association_report/{name}", "association_report", settings, inputs
+        recipe = self._recipe(f"association_report/{name}", settings, inputs)
+        return Step(f"{ROOT}/{name}/verdict.txt", recipe, inputs)
 
-    def request(self, name: str, repeats: range) -> dict[str, int]:
+    def request(self, name: str, repeats: range) -> Request:
         """Memory and minutes for a cluster, sized as if every model were the tuned memory."""
         sections: dict[str, Any] = {"speech": self.settings.speech, "noise": self.settings.noise}
         section = sections.get(name, self.settings)
@@ -83,10 +85,10 @@ class Association:
         rows = 10 * sum(dict(section.examples).values())
         epochs = tuned.channel.epochs + tuned.top.epochs + tuned.backfit.epochs
         values = len(repeats) * rows * (rows / 4 + 8 * max(widths))
-        return {
-            "mem_mb": 1500 + round((100 * weights + 4 * values) / 1e6),
-            "runtime": 10 + round(20 * weights * rows * epochs / _OPERATIONS_A_MINUTE),
-        }
+        return Request(
+            megabytes=1500 + round((100 * weights + 4 * values) / 1e6),
+            minutes=10 + round(20 * weights * rows * epochs / _OPERATIONS_A_MINUTE),
+        )
 
-    def _recipe(self, script: str, settings: Any, inputs: Any = None, **unkeyed: str) -> Recipe:
-        return Recipe(script, self.study.script(script), settings, inputs, **unkeyed)
+    def _recipe(self, name: str, settings: Any, inputs: Any = None, **unkeyed: str) -> Recipe:
+        return Recipe(name, self.study.script(name.split("/")[0]), settings, inputs, **unkeyed)
