@@ -18,7 +18,7 @@ setup: .venv/installed
 	touch $@
 
 test: check
-	$(BIN)/pytest --numprocesses auto --maxprocesses 8
+	$(BIN)/pytest --numprocesses auto --maxprocesses 8 --dist loadfile
 
 check: setup
 	$(BIN)/ruff check .

@@ -1,6 +1,6 @@
-# The study as the thesis's text describes it (sections 3.3 to 3.5). The thesis's radio recordings
-# are private, so public speech stands in. The text gives no batch size or initial weights; those
-# are the author's program's.
+# The study as the thesis's text describes it (sections 3.3 to 3.5). Its radio recordings are
+# private, so public speech stands in, and mirflickr-25k (3 GB) stands in for mirflickr-1m (120 GB).
+# The text gives no batch size or initial weights; those are the author's program's.
 
 datasets:
   images:

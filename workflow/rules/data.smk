@@ -3,7 +3,7 @@
 
 rule download:
     input:
-        unpack(download_inputs),
+        inputs_of(lambda w: STUDY.downloading(w.download)),
     output:
         "resources/{download}",
     log:
@@ -48,7 +48,7 @@ rule derive:
 
 rule link_patches:
     input:
-        keyed_by(plan_links),
+        keyed_by(lambda w: STUDY.linking(w.dataset)),
     output:
         multiext("results/data/{dataset}/", "train.npy", "test.npy", "valid.npy", "sources.csv"),
     log:

@@ -3,9 +3,7 @@
 
 rule train:
     input:
-        inputs_of(
-            lambda w: STUDY.training(parse_course(w.course), parse_seeds(w.seeds)), costly=True
-        ),
+        inputs_of(lambda w: STUDY.training(*segment_of(w)), costly=True),
     output:
         "results/runs/{course}/seeds{seeds}.{key}.npz",
     log:
@@ -13,17 +11,14 @@ rule train:
     conda:
         ENVIRONMENT
     resources:
-        **estimated(
-            lambda w: ESTIMATES.training(parse_course(w.course), len(parse_seeds(w.seeds))),
-            gpu=True,
-        ),
+        **estimated(lambda w: ESTIMATES.training(*segment_of(w)), gpu=True),
     script:
         "../scripts/train.py"
 
 
 rule export_run:
     input:
-        keyed_by(plan_run),
+        keyed_by(lambda w: STUDY.exporting(w.schedule, w.curriculum, int(w.seed))),
     output:
         model="results/runs/{schedule}/{curriculum}/seed{seed}.npz",
         curves="results/runs/{schedule}/{curriculum}/seed{seed}.csv",
@@ -85,7 +80,7 @@ rule gather_scores:
     input:
         **keyed(
             "gather_scores",
-            {"curricula": SETTINGS.transfer.curricula, "manifest": manifest()},
+            {"curricula": SETTINGS.transfer.curricula, "manifest": STUDY.manifest()},
             scores=[STUDY.scores(name) for name in SETTINGS.transfer.curricula],
             baselines=[STUDY.baselines(name) for name in STUDY.compared],
             sources=expand("results/data/{dataset}/sources.csv", dataset=STUDY.compared),

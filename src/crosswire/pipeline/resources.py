@@ -3,19 +3,23 @@
 from functools import cache
 from itertools import pairwise
 from math import ceil
+from typing import NamedTuple
 
 from crosswire.pipeline.sources import shape_of
 from crosswire.settings.datasets import origin
 from crosswire.settings.study import Settings
 from crosswire.transfer.plan import Course, last_phase
 
-Request = dict[str, int]
-
 # Well below a modern core, and below a modest GPU at small batches.
 _OPERATIONS_A_MINUTE = {"cpu": 60 * 20e9, "auto": 60 * 20e9, "cuda": 60 * 200e9}
 _SECONDS_A_STEP = 20e-6
 _THESIS_SHAPE = (100_000, 1024)
 _MEGABYTE = 1e6
+
+
+class Request(NamedTuple):
+    megabytes: int
+    minutes: int
 
 
 class Estimates:
@@ -34,17 +38,22 @@ class Estimates:
         operations = 4 * passes * rows * width**2 + 30 * width**3
         return _request(9 * rows * width + 48 * width**2, self._minutes(operations))
 
-    def training(self, course: Course, seeds: int) -> Request:
+    def training(self, course: Course, seeds: range) -> Request:
+        rows, width = self._shape(course[-1].dataset)
+        codes = 8 * rows * max(self.settings.transfer.hidden)
+        data_bytes = 5 * rows * width + len(seeds) * (codes + 48 * sum(self._weights(width)))
+        return _request(data_bytes, self.training_minutes(course, seeds))
+
+    def training_minutes(self, course: Course, seeds: range) -> float:
         transfer = self.settings.transfer
         rows, width = self._shape(course[-1].dataset)
         first, *upper = self._weights(width)
+        epochs = course[-1].epochs
         # Layer-wise upper layers train their whole phase in the job that ends it.
         upper_epochs = len(transfer.schedules) * len(last_phase(course))
-        operations = 10 * rows * (course[-1].epochs * first + upper_epochs * (first + sum(upper)))
-        steps = rows / transfer.batch_size * (course[-1].epochs + upper_epochs * len(upper))
-        minutes = self._minutes(seeds * operations) + seeds * steps * _SECONDS_A_STEP / 60
-        codes = 8 * rows * max(transfer.hidden)
-        return _request(5 * rows * width + seeds * (codes + 48 * (first + sum(upper))), minutes)
+        operations = rows * (12 * epochs * first + 10 * upper_epochs * sum(upper))
+        steps = rows / transfer.batch_size * (epochs + upper_epochs * len(upper))
+        return self._minutes(len(seeds) * operations) + steps * _SECONDS_A_STEP / 60
 
     def scoring(self, names: list[str]) -> Request:
         transfer = self.settings.transfer
@@ -63,4 +72,4 @@ class Estimates:
 
 def _request(data_bytes: float, minutes: float) -> Request:
     """Add what any job takes: the interpreter, its libraries and perhaps compiling the kernels."""
-    return {"mem_mb": 1500 + ceil(data_bytes / _MEGABYTE), "runtime": 10 + ceil(minutes)}
+    return Request(1500 + ceil(data_bytes / _MEGABYTE), 10 + ceil(minutes))

@@ -68,6 +68,52 @@ class Study:
     def course(self, curriculum: str) -> Course:
         return course_of(curriculum, self.settings.transfer.epochs_per_layer)
 
+    def manifest(self) -> dict[str, Any]:
+        """Where a notebook finds the data and models of Table 1, from results/."""
+
+        def within(path: str) -> str:
+            return path.removeprefix("results/")
+
+        transfer = self.settings.transfer
+        datasets = {
+            name: {
+                "settings": self.datasets[name],
+                "patches": within(self.patches(name)),
+                "prepared": within(self.prepared(name)),
+            }
+            for name in self.compared
+        }
+        models = {name: list(map(within, self.models(name))) for name in transfer.curricula}
+        return {"datasets": datasets, "models": models, "seeds_per_job": transfer.seeds_per_job}
+
+    def downloading(self, file: str) -> Step:
+        """`file` is a path within resources/."""
+        association = self.settings.association
+        named = [origin(self.datasets, name).source for name in self.settings.datasets]
+        named += [association.digits, association.speech.recordings, *catalogue.CATALOGUE]
+        for source in named:
+            if file in catalogue.downloads(source):
+                recipe = self._recipe("download", source, {"source": source})
+                return Step(f"resources/{file}", recipe, {})
+        raise InputError(f"no source in the config or the catalogue has resources/{file}")
+
+    def linking(self, name: str) -> Step:
+        inputs = {"patches": self.patches(name)}
+        recipe = Recipe(f"link_patches/{name}", self.script("link_patches"), {}, inputs)
+        return Step(f"results/data/{name}", recipe, inputs)
+
+    def exporting(self, schedule: str, curriculum: str, seed: int) -> Step:
+        transfer = self.settings.transfer
+        self.settings.check_curriculum("the target", curriculum)
+        if seed >= transfer.seeds:
+            raise InputError(f"transfer.seeds: is {transfer.seeds}, too few for seed {seed}")
+        if schedule not in transfer.schedules:
+            raise InputError(f"transfer.schedules: does not list {schedule}")
+        run = f"{schedule}/{curriculum}/seed{seed}"
+        inputs = {"block": self.models(curriculum)[seed // transfer.seeds_per_job]}
+        recipe = Recipe(f"export_run/{run}", self.script("export_run"), {}, inputs)
+        return Step(f"results/runs/{run}.npz", recipe, inputs)
+
     def extraction(self, name: str) -> Step:
         if name not in self.datasets:
             raise InputError(f"datasets: there is no data set called {name!r}")

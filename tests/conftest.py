@@ -1,0 +1,98 @@
+import os
+import re
+import subprocess
+import sys
+from collections import Counter
+from pathlib import Path
+
+import numpy as np
+import pytest
+import yaml
+
+TINY = {
+    "device": "cpu",
+    "datasets": {
+        name: {"kind": "array", "source": f"{name}.npy", "whitening": "zca"}
+        for name in ("images", "audio")
+    },
+    "transfer": {
+        "seeds": 1,
+        "curricula": ["images", "audio+images"],
+        "hidden": [8, 4],
+        "epochs_per_layer": 2,
+        "learning_rate": 0.01,
+    },
+}
+
+
+def merged(below, above):
+    if not (isinstance(below, dict) and isinstance(above, dict)):
+        return above
+    return below | {key: merged(below.get(key), value) for key, value in above.items()}
+
+
+class StudyFolder:
+    """A folder in which tests run the workflow as a user would."""
+
+    def __init__(self, path):
+        self.path = path
+        self.command = [sys.executable, "-m", "crosswire", "run"]
+        self.environment = {}
+
+    def __truediv__(self, name):
+        return self.path / name
+
+    def start(self):
+        """Give the study two tiny arrays and the config for them."""
+        for seed, name in enumerate(TINY["datasets"]):
+            generator = np.random.default_rng(seed)
+            rows = generator.random((200, 3)) @ generator.random((3, 16)) / 3
+            np.save(self / f"{name}.npy", rows.astype(np.float32))
+        self.configure(**TINY)
+        return self
+
+    def configure(self, **changes):
+        path = self / "config/config.yaml"
+        path.parent.mkdir(exist_ok=True)
+        config = yaml.safe_load(path.read_text()) if path.exists() else {}
+        path.write_text(yaml.safe_dump(merged(config, changes)))
+
+    def launch(self, *arguments):
+        return subprocess.Popen(
+            [*self.command, *map(str, arguments)],
+            cwd=self.path,
+            env=os.environ | self.environment,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            text=True,
+            start_new_session=True,
+        )
+
+    def run(self, *arguments, succeeds=True):
+        """What the run printed."""
+        process = self.launch(*arguments)
+        printed, _ = process.communicate()
+        assert (process.returncode == 0) == succeeds, printed
+        return printed
+
+    def plan(self, *arguments):
+        """The number of jobs of each rule that a dry run lists."""
+        printed = self.run(*arguments or ["results/table1.csv"], "--dry-run")
+        return Counter(re.findall(r"^(?:local)?rule (\w+):$", printed, flags=re.MULTILINE))
+
+
+@pytest.fixture(scope="session")
+def study_in():
+    return StudyFolder
+
+
+@pytest.fixture
+def study(tmp_path):
+    """A tiny study that has not run yet."""
+    (tmp_path / "study").mkdir()
+    return StudyFolder(tmp_path / "study").start()
+
+
+@pytest.fixture(scope="session")
+def checkout():
+    return Path(__file__).parents[1]

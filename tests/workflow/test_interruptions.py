@@ -1,0 +1,68 @@
+"""The same command again loses no finished epoch, and gives the same bits."""
+
+import os
+import signal
+
+import numpy as np
+import pytest
+
+# A checkpoint after every epoch, a tally of epochs, and a mishap in the middle of the second job.
+HOOK = """
+import os, resource, signal, time
+from pathlib import Path
+from crosswire.models.stack import Trainer
+from crosswire.transfer import training
+
+training.CHECKPOINT_SECONDS = 0
+train_epoch, tally = Trainer.epoch, Path("epochs")
+
+def epoch(*arguments):
+    if tally.exists() and len(tally.read_text()) == 4 and not Path("struck").exists():
+        Path("struck").touch()
+        {mishap}
+    with tally.open("a") as file:
+        file.write(".")
+    return train_epoch(*arguments)
+
+Trainer.epoch = epoch
+"""
+MISHAPS = {
+    "kill": f"os.killpg(0, {signal.SIGKILL})",
+    "kill of Snakemake alone": f"os.kill(os.getpgid(0), {signal.SIGKILL}); time.sleep(600)",
+    "time limit": f"os.killpg(0, {signal.SIGTERM})",
+    "full disk": "resource.setrlimit(resource.RLIMIT_FSIZE, (2000, 2000))",
+}
+
+
+@pytest.mark.parametrize("mishap", MISHAPS)
+def test_training_goes_on_after(mishap, built, first_run, before_training):
+    (model,) = built.path.glob("results/runs/audio.1/images.1/*.npz")
+    target = model.relative_to(built.path)
+    for path in built.path.glob("results/runs/audio.1/**/*.npz"):
+        path.unlink()
+    before_training(built, HOOK.format(mishap=MISHAPS[mishap]))
+
+    printed = built.run(target, succeeds=False)  # returns only when every job has ended too
+    assert not model.exists()
+    if mishap == "full disk":
+        assert "Make room" in printed and "Traceback" not in printed
+    built.run(target)
+
+    # Each of the two jobs trains layer 1 once, and layer 2 under each schedule.
+    assert len((built / "epochs").read_text()) == 2 * 3 + (mishap == "full disk")
+    with np.load(model) as resumed, np.load(first_run[0] / target) as whole:
+        assert resumed.keys() == whole.keys()
+        for name in whole:
+            np.testing.assert_array_equal(resumed[name], whole[name])
+    assert not list((built / "results/checkpoints").iterdir())
+
+
+def test_a_live_run_keeps_its_lock(built, before_training):
+    built.configure(transfer={"learning_rate": 0.02})
+    before_training(built, "import time\nprint('training', flush=True)\ntime.sleep(600)\n")
+    with built.launch("results/table1.csv", "--cores", 2) as first:
+        try:
+            assert "training\n" in first.stdout
+            assert "cannot be locked" in built.run("results/table1.csv", succeeds=False)
+        finally:
+            os.killpg(first.pid, signal.SIGKILL)

@@ -1,0 +1,129 @@
+"""Never stale, never needless."""
+
+import os
+import shutil
+import sys
+
+import numpy as np
+import yaml
+
+TABLE = "results/table1.csv"
+SUMMING_UP = {"gather_scores": 1, "table1": 1}
+
+
+def times(folder):
+    return {path: path.lstat().st_mtime_ns for path in folder.rglob("*") if not path.is_dir()}
+
+
+def edit(path, old, new):
+    text = path.read_text()
+    assert old in text
+    path.write_text(text.replace(old, new, 1))
+
+
+def test_touching_and_reordering_rebuild_nothing(built):
+    os.utime(built / "images.npy")
+    config = built / "config/config.yaml"
+    settings = yaml.safe_load(config.read_text())
+    settings["transfer"] = dict(reversed(settings["transfer"].items()))
+    config.write_text(yaml.safe_dump(dict(reversed(settings.items())), sort_keys=False))
+    before = times(built / "results")
+    assert "Nothing to be done" in built.run(TABLE)
+    assert times(built / "results") == before
+
+
+def test_more_seeds_train_only_the_new_ones(built):
+    built.configure(transfer={"seeds": 2})
+    assert built.plan() == {"train": 4, "score": 2, "baselines": 2, **SUMMING_UP}
+
+
+def test_another_curriculum_trains_only_its_new_segment(built):
+    built.configure(transfer={"curricula": ["images", "audio+images", "images+audio"]})
+    assert built.plan() == {"train": 1, "score": 1, **SUMMING_UP}
+
+
+def test_another_metric_or_plot_setting_trains_nothing(built):
+    built.configure(transfer={"metric": "top_layer"}, report={"features": 4})
+    assert built.plan() == {"table1": 1}
+
+
+def test_another_learning_rate_extracts_no_patches(built):
+    built.configure(transfer={"learning_rate": 0.02})
+    assert built.plan() == {"train": 4, "score": 2, "baselines": 2, **SUMMING_UP}
+
+
+def test_other_audio_leaves_the_image_models_alone(built):
+    np.save(built / "audio.npy", np.load(built / "audio.npy")[::-1])
+    once = dict.fromkeys(["patches", "link_patches", "whiten", "baselines"], 1)
+    assert built.plan() == {**once, "train": 2, "score": 2, **SUMMING_UP}
+
+
+def test_forcerun_retrains(built):
+    assert built.plan(TABLE, "--forcerun", "train") == {"train": 4, "score": 2, **SUMMING_UP}
+
+
+def test_a_reinstall_or_comment_rebuilds_nothing_and_an_edit_what_runs_it(built, copy_of_project):
+    built.environment["PYTHONPATH"] = str(copy_of_project / "src")
+    stack = copy_of_project / "src/crosswire/models/stack.py"
+    edit(stack, '"""', '# A comment.\n"""Reworded. ')
+    assert built.plan() == {}
+
+    with (copy_of_project / "src/crosswire/report/table1.py").open("a") as module:
+        module.write("EDITED = True\n")
+    assert built.plan() == {"table1": 1}
+
+    with stack.open("a") as module:
+        module.write("EDITED = True\n")
+    planned = built.plan()
+    assert planned["train"] == 4 and "patches" not in planned
+
+
+def test_tables_follow_the_settings_without_snakemakes_records(built):
+    def build(rate):
+        shutil.rmtree(built / ".snakemake")
+        built.configure(transfer={"learning_rate": rate})
+        return built.run(TABLE, "--cores", 2), (built / TABLE).read_text()
+
+    original = (built / TABLE).read_text()
+    _, changed = build(0.05)
+    assert changed != original
+    printed, restored = build(0.01)
+    assert restored == original
+    assert "rule train" not in printed  # changing a value back is free
+
+
+def test_a_look_at_other_settings_does_not_pass_for_building_them(built):
+    # As when a dry run with new settings overlaps a run that then writes its table with the old.
+    built.configure(transfer={"metric": "top_layer"})
+    built.plan()
+    for path in (built / "results").rglob("table1.*"):
+        os.utime(path)
+    shutil.rmtree(built / ".snakemake")
+    assert built.plan() == {"table1": 1}
+
+
+def test_copied_results_are_not_retrained(built, tmp_path, study_in):
+    shutil.rmtree(built / ".snakemake")
+    for path in (built / "results/data").rglob("*"):
+        os.utime(path)  # as `cp -r` may leave them: newer than the models
+    assert not built.plan().keys() & {"train", "patches", "whiten"}
+
+
+def test_a_config_edit_does_not_reach_queued_jobs(built, tmp_path):
+    queue = tmp_path / "submit.py"
+    queue.write_text(
+        "import pathlib, subprocess, sys\n"
+        "config = pathlib.Path('config/config.yaml')\n"
+        "config.write_text(config.read_text().replace('top_layer', 'stack_clean'))\n"
+        "subprocess.run(sys.argv[-1], stdout=sys.stderr)\n"
+        "print(1)\n"
+    )
+    built.configure(transfer={"metric": "top_layer"})
+    built.run(
+        *(TABLE, "--executor", "cluster-generic", "--jobs", 1),
+        *("--cluster-generic-submit-cmd", f"{sys.executable} {queue}"),
+        *("--seconds-between-status-checks", 1),
+    )
+    assert "stack_clean" in (built / "config/config.yaml").read_text()
+    assert "top_layer" in (built / TABLE).read_text()
+    assert built.plan() == {"table1": 1}
