@@ -1,0 +1,9 @@
+"""The same training as an expert would write it in JAX and PyTorch, and crosswire's behind the
+same interface.
+
+Each module has `array`, `wait`, and two classes for stacked seeds with the method
+`train(data, order)`: `Autoencoder`, which also has `encode(data)`, and `RBM`. `data` is
+(seeds or 1, samples, units), and `order` is (seeds, steps, batch).
+"""
+
+CORRUPTION, RATE, MOMENTUM, DECAY = 0.3, 0.001, 0.9, 2e-4

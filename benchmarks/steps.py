@@ -1,0 +1,93 @@
+"""Times training steps for crosswire or a peer, each in a process of its own."""
+
+import importlib
+import json
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+PEERS = ("jax", "torch")
+RESULTS = Path(__file__).parent / "results"
+THESIS_LAYERS = ((1024, 256), (256, 64), (64, 16))
+
+
+class Case(NamedTuple):
+    seeds: int
+    inputs: int
+    hidden: int
+    batch_size: int = 16
+    steps: int = 500
+    tied: bool = False
+    rbm: bool = False
+
+
+def call(function: Callable[..., Any], *arguments: Any, **environment: Any) -> Any:
+    """Run a function of the benchmarks in a fresh process. Arguments and result travel as JSON."""
+    module = f"benchmarks.{Path(function.__code__.co_filename).stem}"
+    program = (
+        f"import json, sys; from {module} import {function.__name__} as function;"
+        "print(json.dumps(function(*json.load(sys.stdin))))"
+    )
+    done = subprocess.run(
+        [sys.executable, "-c", program],
+        input=json.dumps(arguments),
+        stdout=subprocess.PIPE,
+        text=True,
+        check=True,
+        **environment,
+    )
+    return json.loads(done.stdout.splitlines()[-1])
+
+
+def contender(name: str) -> Any:
+    return importlib.import_module(f"benchmarks.peers.with_{name}")
+
+
+def best_seconds(work: Callable[[], object], wait: Callable[[], None], repeats: int = 3) -> float:
+    """The best of several runs, after two that compile and record."""
+    seconds = []
+    for _ in range(2 + repeats):
+        started = time.perf_counter()
+        kept = work()  # a lazy library must not be allowed to drop the result
+        wait()
+        seconds.append(time.perf_counter() - started)
+        del kept
+    return min(seconds[2:])
+
+
+def batches(seeds: int, samples: int, batch_size: int) -> Any:
+    orders = [np.random.default_rng(seed).permutation(samples) for seed in range(seeds)]
+    return np.array(orders, np.int32).reshape(seeds, -1, batch_size)
+
+
+def time_cases(name: str, cases: Sequence[Sequence[Any]]) -> list[dict[str, float]]:
+    """For each case, the seconds of one step and of encoding one sample, for all its seeds."""
+    library = contender(name)
+    return [_time_case(library, Case(*case)) for case in cases]
+
+
+def _time_case(library: Any, case: Case) -> dict[str, float]:
+    samples = case.steps * case.batch_size
+    data = library.array(np.random.default_rng(0).random((1, samples, case.inputs), np.float32))
+    order = library.array(batches(case.seeds, samples, case.batch_size))
+    if case.rbm:
+        model = library.RBM(*case[:3])
+    else:
+        model = library.Autoencoder(*case[:3], linear=case.inputs > 500, tied=case.tied)
+    times = {"step": best_seconds(lambda: model.train(data, order), library.wait) / case.steps}
+    if not case.rbm:
+        times["encode"] = best_seconds(lambda: model.encode(data), library.wait, 1) / samples
+    return times
+
+
+def write_result(name: str, result: Any) -> None:
+    """Store and show a result, to four significant digits."""
+    rounded = json.loads(json.dumps(result), parse_float=lambda text: float(f"{float(text):.4g}"))
+    text = json.dumps(rounded, indent=2)
+    (RESULTS / f"{name}.json").write_text(text + "\n")
+    print(text)
