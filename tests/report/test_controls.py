@@ -5,7 +5,7 @@ from crosswire import tidy
 from crosswire.report.controls import compare_schedules, split_effects, write_controls
 from crosswire.report.diagnostics import MEASURES, write_diagnostics
 from crosswire.report.matrix import write_matrix
-from crosswire.report.plasticity import phase_to_phase
+from crosswire.report.plasticity import phase_to_phase, write_plasticity
 from crosswire.report.scores import Scores
 from crosswire.transfer.controls import effects, matrix_cells, phases_of, trained
 from crosswire.transfer.plan import course_of
@@ -117,6 +117,12 @@ def test_forgetting_and_lost_plasticity_are_found_in_their_phase(simulate):
         [3, "forgetting", "audio", "no evidence"],
     ]
     assert list(rows["estimate"]) == pytest.approx([0, 4, 2, 0], abs=0.05)
+
+
+def test_without_a_curriculum_of_several_phases_the_table_says_so(simulate, tmp_path):
+    write_plasticity(tmp_path / "table.csv", tmp_path / "figure.png", simulate(["images"]), [])
+    assert pd.read_csv(tmp_path / "table.csv").empty
+    assert "more than one phase" in (tmp_path / "table.md").read_text()
 
 
 def test_diagnostics_are_filed_under_their_phase(tmp_path):

@@ -20,6 +20,13 @@ def tables_with_figures(*names):
     return [path for name in names for path in (f"results/{name}.md", *figures(name))]
 
 
+def curve_inputs(number):
+    switch = CURVES.get(number)
+    pair = [("single", controls.target_of(switch)), ("multi", switch)] if switch else []
+    models = {role: STUDY.models(name) for role, name in pair}
+    return keyed(f"figure{number}", {"number": number, "pair": pair}, "curves", **models)
+
+
 def page_inputs():
     parts = {
         "errors": figures("figure6", *(f"figure{number}" for number in CURVES)),
@@ -105,19 +112,13 @@ rule figure6:
         "../scripts/figure6.py"
 
 
-for number, switch in CURVES.items():
+for number in (7, 8):
 
     rule:
         name:
             f"figure{number}"
         input:
-            **keyed(
-                f"figure{number}",
-                {"number": number, "pair": [controls.target_of(switch), switch]},
-                script="curves",
-                single=STUDY.models(controls.target_of(switch)),
-                multi=STUDY.models(switch),
-            ),
+            **curve_inputs(number),
         output:
             **figure_files(f"figure{number}"),
         log:

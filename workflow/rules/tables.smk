@@ -106,25 +106,23 @@ rule matrix:
         "../scripts/matrix.py"
 
 
-if SEQUENCES:
-
-    rule plasticity:
-        input:
-            **scores_of(
-                "plasticity",
-                phase_curricula(SEQUENCES, "so_far", "fresh"),
-                controls.datasets_of(SEQUENCES),
-                curricula=SEQUENCES,
-            ),
-        output:
-            **table_files("plasticity"),
-            **figure_files("plasticity"),
-        log:
-            "logs/plasticity.log",
-        conda:
-            ENVIRONMENT
-        script:
-            "../scripts/plasticity.py"
+rule plasticity:
+    input:
+        **scores_of(
+            "plasticity",
+            phase_curricula(SEQUENCES, "so_far", "fresh") or CURRICULA,
+            controls.datasets_of(SEQUENCES),
+            curricula=SEQUENCES,
+        ),
+    output:
+        **table_files("plasticity"),
+        **figure_files("plasticity"),
+    log:
+        "logs/plasticity.log",
+    conda:
+        ENVIRONMENT
+    script:
+        "../scripts/plasticity.py"
 
 
 rule diagnostics:

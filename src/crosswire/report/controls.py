@@ -8,7 +8,7 @@ import pandas as pd
 from crosswire.report import statistics
 from crosswire.report.scores import NOT_LEARNED, SCHEDULE_NAMES, Scores, learning
 from crosswire.report.statistics import Interval, mean_interval
-from crosswire.report.style import COLOURS, GREY, new_figure, save_figure
+from crosswire.report.style import COLOURS, GREY, new_figure, save_blank, save_figure
 from crosswire.report.table1 import NO_PAIRS, conclusion
 from crosswire.report.tables import write_table, write_text
 from crosswire.transfer.controls import SCHEDULES, Effect, Experiment, experiment_numbers, target_of
@@ -138,6 +138,8 @@ def write_controls(
 
 
 def _draw(parts: pd.DataFrame, path: Path) -> None:
+    if parts.empty:
+        return save_blank(path, "No controls: Table 1 has no switch of two phases")
     switches = parts.groupby("curriculum", sort=False)
     height = 0.9 + 0.28 * parts["contrast"].nunique()
     figure = new_figure(7, 0.5 + height * switches.ngroups)

@@ -8,7 +8,7 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import LogLocator
 
 from crosswire.report.scores import SCHEDULE_NAMES, Scores
-from crosswire.report.style import COLOURS, GREY, new_figure, save_figure
+from crosswire.report.style import COLOURS, GREY, new_figure, save_blank, save_figure
 from crosswire.transfer.controls import Experiment, experiment_numbers, target_of
 from crosswire.transfer.runs import load_block
 
@@ -61,6 +61,8 @@ def read_curves(blocks: Sequence[str]) -> pd.DataFrame:
 
 def draw_curves(path: Path, number: int, curves: Mapping[str, pd.DataFrame]) -> None:
     """Figures 7 and 8. `curves` holds every run's curve of a data set alone, then of a switch."""
+    if not curves:
+        return save_blank(path, f"Figure {number} shows a pair of curricula that this study lacks")
     single, multi = curves
     schedules = [name for name in SCHEDULE_NAMES if name in set(curves[single]["schedule"])]
     figure = new_figure(9, 4.2)

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from crosswire.data.whitening import Whitener
 from crosswire.report.samples import as_tiles
 from crosswire.report.scores import SCHEDULE_NAMES
-from crosswire.report.style import new_figure, panels, save_figure, show_tiles
+from crosswire.report.style import new_figure, panels, save_blank, save_figure, show_tiles
 from crosswire.transfer.runs import load_block
 
 Array = NDArray[Any]
@@ -55,8 +55,10 @@ def draw_features(
     save_figure(figure, first)
 
     depth = max(map(len, features.values()))
+    if depth == 1:
+        return save_blank(upper, "The networks have no upper layers")
     figure = new_figure(max(6, 4 * len(features)), 0.5 + 4 * (depth - 1))
-    figure.suptitle(f"Features of the upper layers ({run})" if depth > 1 else "No upper layers")
+    figure.suptitle(f"Features of the upper layers ({run})")
     for column, (name, layers) in enumerate(features.items(), start=1):
         for row, layer in enumerate(layers[1:]):
             axes = figure.add_subplot(depth - 1, len(features), row * len(features) + column)

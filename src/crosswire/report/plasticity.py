@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from crosswire.report import statistics
 from crosswire.report.scores import SCHEDULE_NAMES, Scores, learning
 from crosswire.report.statistics import Interval, mean_interval
-from crosswire.report.style import COLOURS, new_figure, save_figure
+from crosswire.report.style import COLOURS, new_figure, save_blank, save_figure
 from crosswire.report.tables import write_table
 from crosswire.transfer.controls import SCHEDULES, datasets_of, phases_of
 
@@ -17,6 +17,7 @@ COLUMNS = [
     *("curriculum", "schedule", "phase", "trained_on", "measure", "tested_on"),
     *("error", "reference_error", *Interval._fields, "p_holm", "verdict", "note", "learned"),
 ]
+NO_SEQUENCES = "No curriculum has more than one phase."
 KEY = (
     "plasticity_loss: the error on a phase's data set at the end of that phase, minus that of a "
     "fresh network given the phase alone. On a return to a data set, what the network remembers "
@@ -49,7 +50,7 @@ def phase_to_phase(scores: Scores, curricula: Sequence[str]) -> pd.DataFrame:
                     | mean_interval(now - reference)._asdict()
                     | learning([scores.share(schedule, c, tested_on) for c in pair])
                 )
-    table = pd.DataFrame(rows, columns=COLUMNS)
+    table = pd.DataFrame(rows, columns=COLUMNS).astype({"estimate": float})
     table["p_holm"] = statistics.holm(table["p_value"])
     table["verdict"] = statistics.verdicts(table, "forgets", "improves").where(
         table["measure"] == "forgetting",
@@ -71,11 +72,14 @@ def write_plasticity(path: Path, figure: Path, scores: Scores, curricula: Sequen
         }
     )
     title = f"Forgetting and loss of plasticity (metric: {scores.metric})"
-    write_table(path, table, title, [KEY, statistics.method(scores.seeds)], shown)
+    notes = [KEY, statistics.method(scores.seeds)] if curricula else [NO_SEQUENCES]
+    write_table(path, table, title, notes, shown)
     _draw(scores, curricula, figure)
 
 
 def _draw(scores: Scores, curricula: Sequence[str], path: Path) -> None:
+    if not curricula:
+        return save_blank(path, NO_SEQUENCES)
     columns = max(len(datasets_of([curriculum])) for curriculum in curricula)
     figure = new_figure(max(7, 3.6 * columns), 0.7 + 2.1 * len(curricula))
     figure.suptitle("Test error at the end of each phase (shaded: trained on this data set)")

@@ -62,12 +62,13 @@ def verdicts(table: pd.DataFrame, positive: str, negative: str) -> pd.Series:
 
 
 def readable(table: pd.DataFrame) -> dict[str, list[str]]:
-    """The columns that show an estimate to a reader."""
+    """The columns that show an estimate to a reader, with its note if the table has notes."""
+    words = table.filter(["verdict", "note"])
     return {
         "Estimate": [number(estimate, signed=True) for estimate in table["estimate"]],
         "95% interval": list(map(interval_text, table["ci_low"], table["ci_high"])),
         "p (Holm)": list(map(p_text, table["p_holm"])),
-        "Verdict": ["; ".join(filter(None, row)) for row in table[["verdict", "note"]].to_numpy()],
+        "Verdict": ["; ".join(filter(None, row)) for row in words.to_numpy()],
     }
 
 

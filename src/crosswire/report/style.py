@@ -43,6 +43,13 @@ def save_figure(figure: Figure, path: Path) -> None:
             figure.savefig(partial, metadata=metadata)
 
 
+def save_blank(path: Path, reason: str) -> None:
+    """Stand in for a figure that this study cannot have, so that no older one is left behind."""
+    figure = new_figure(6, 0.5)
+    figure.suptitle(reason)
+    save_figure(figure, path)
+
+
 def show_tiles(axes: Axes, tiles: NDArray[Any], columns: int) -> None:
     """Draw grey `tiles` (count, height, width), 0 black and 1 white, row by row with gaps."""
     count, height, width = tiles.shape
