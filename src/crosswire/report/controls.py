@@ -22,7 +22,8 @@ KEY = (
     "schedule (starting the schedule again half-way, which changes nothing under interleaving), "
     "exposure (half the epochs on the target) and source (the other half spent on the source). "
     "The source's part is the sum of statistics (what a stand-in for the source gives) and "
-    "content (what the real source adds)."
+    "content (what the real source adds). The numbered contrasts are corrected as a table of "
+    "their own."
 )
 
 

@@ -5,7 +5,6 @@ from pathlib import Path
 
 import pandas as pd
 from matplotlib.lines import Line2D
-from matplotlib.ticker import LogLocator
 
 from crosswire.report.scores import SCHEDULE_NAMES, Scores
 from crosswire.report.style import COLOURS, GREY, new_figure, save_blank, save_figure
@@ -79,9 +78,6 @@ def draw_curves(path: Path, number: int, curves: Mapping[str, pd.DataFrame]) -> 
             axes.axvline(epoch - 0.5, color=GREY, linewidth=0.6)
         axes.set(title=SCHEDULE_NAMES[schedule], xlabel="Epoch of that layer", yscale="log")
         axes.locator_params(axis="x", integer=True)
-    grid[0].yaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
-    grid[0].yaxis.set_major_formatter("{x:g}")
-    grid[0].yaxis.set_minor_formatter("")
     grid[0].set_ylabel("Validation error per unit (mean over seeds)")
     layers = sorted(set(rows["layer"]))
     handles = [Line2D([], [], color=_colour(layer), label=f"layer {layer}") for layer in layers]

@@ -42,7 +42,7 @@ PACKAGES = ("crosswire", "snakemake", "numpy", "scipy", "numba", "scikit-learn",
 _MARKDOWN = MarkdownIt("zero").enable(["heading", "table", "escape"])
 _URL = re.compile(r"([A-Za-z][\w+.-]*://)(?:[^/]*@)?([^?#]*).*", re.DOTALL)
 # In a verdict, the words after a claim's colon or a question, which the page sets in bold.
-_ANSWER = re.compile(r"(?<=[:?] )([A-Za-z][^.]*\.)")
+_ANSWER = re.compile(r"(?<=[:?] )([A-Za-z][^.()]*\.)")
 
 
 def without_secrets(setting: Any) -> Any:

@@ -49,7 +49,7 @@ def contrasts(scores: Scores, curricula: Sequence[str]) -> pd.DataFrame:
             label = f"{target} - {switch}, {SCHEDULE_NAMES[schedule]}"
             first.append(common | _row(1, names[-1], label, gains[-1], shares[-2:]))
         if len(gains) == 2:
-            name, label = "({})-({})".format(*names), f"interleaved - layer-wise, on {target}"
+            name, label = "({})-({})".format(*names), f"{target}: gain interleaved - layer-wise"
             second.append(common | _row(2, name, label, gains[0] - gains[1], shares))
     table = pd.DataFrame(first + second, columns=COLUMNS).astype({"estimate": float})
     table["p_holm"] = statistics.holm(table["p_value"])
