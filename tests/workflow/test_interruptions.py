@@ -57,6 +57,14 @@ def test_training_goes_on_after(mishap, built, first_run, before_training):
     assert not list((built / "results/checkpoints").iterdir())
 
 
+def test_a_kill_just_after_a_job_wrote_its_output_still_leads_to_the_table(built, before_training):
+    before_training(built, f"import atexit, os\natexit.register(os.killpg, 0, {signal.SIGKILL})\n")
+    built.configure(transfer={"learning_rate": 0.02})
+    built.run("results/table1.csv", "--cores", 1, succeeds=False)
+    planned = built.plan()
+    assert (planned["train"], planned["table1"]) == (4, 1)
+
+
 def test_a_live_run_keeps_its_lock(built, before_training):
     built.configure(transfer={"learning_rate": 0.02})
     before_training(built, "import time\nprint('training', flush=True)\ntime.sleep(600)\n")

@@ -87,6 +87,14 @@ def keyed_by(plan):
     return unpack(find)
 
 
+@cache
+def redoing():
+    """Whether files that exist may be made again, which Snakemake cannot follow past `ancient`."""
+    asked = workflow.dag_settings
+    unfinished = any(Path(".snakemake/incomplete").glob("*"))
+    return asked.forcerun or asked.forceall or asked.forcetargets or unfinished
+
+
 def inputs_of(plan, costly=False):
     """For an output with a key in its path, the inputs of the Step that `plan` gives.
 
@@ -98,7 +106,9 @@ def inputs_of(plan, costly=False):
         if wildcards.get("key", step.recipe.key) != step.recipe.key:
             sys.exit(f"Error: the settings and the code no longer give the key {wildcards.key}")
         step.recipe.store(Path(locate(step.recipe.path)))
-        inputs = {name: ancient(paths) if costly else paths for name, paths in step.inputs.items()}
+        inputs = step.inputs
+        if costly and os.path.exists(locate(step.output)) and not redoing():
+            inputs = {name: ancient(paths) for name, paths in inputs.items()}
         return {**inputs, "recipe": ancient(step.recipe.path)}
 
     return unpack(find)

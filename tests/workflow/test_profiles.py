@@ -1,0 +1,58 @@
+import logging
+import re
+import time
+
+import pytest
+
+from crosswire.pipeline.overall import TimeLeft
+from crosswire.pipeline.resources import Estimates
+from crosswire.pipeline.wildcards import CONSTRAINTS, format_course, parse_course
+from crosswire.settings.loading import read_config, resolve
+from crosswire.transfer.plan import course_of
+
+
+def test_the_gpu_profile_stacks_seeds_and_asks_for_gpus_beside_other_settings(tmp_path, study_in):
+    arguments = ["results/table1.csv", "-n", "--profile", "profiles/gpu"]
+    arguments += ["--configfile", "config/thesis.yaml", "--config", "transfer={seeds: 40}"]
+    printed = study_in(tmp_path).run(*arguments)
+    requests = re.findall(r"^rule train:\n(?: .*\n)*? +resources: (.*)", printed, re.MULTILINE)
+    assert len(requests) == 6 * 2
+    assert all("gpu=1" in request and "device=cuda" in request for request in requests)
+
+
+def test_a_config_overrides_the_gpu_profile(study):
+    study.configure(transfer={"seeds": 4, "seeds_per_job": 2})
+    assert study.plan("results/table1.csv", "--profile", "profiles/gpu")["train"] == 4 * 2
+
+
+def test_requests_follow_the_settings(checkout):
+    def request(patches, epochs):
+        layer = {"datasets": {"images": {"patches": patches}}}
+        settings = resolve([read_config(checkout / "config/config.yaml"), layer])
+        return Estimates(settings).training(course_of("images", epochs), range(1))
+
+    small, longer, larger = request(10**5, 100), request(10**5, 1000), request(10**6, 100)
+    assert longer.minutes > small.minutes and longer.megabytes == small.megabytes
+    assert larger.megabytes > 4 * 1024 > small.megabytes  # a million rows of float32
+
+
+@pytest.mark.parametrize("curriculum", ["images", "rest+a-1+rest", "ü_2+continued+ü_2"])
+def test_a_course_survives_its_path(curriculum):
+    course = course_of(curriculum, 7)
+    assert re.fullmatch(CONSTRAINTS["course"], format_course(course))
+    assert parse_course(format_course(course)) == course
+
+
+def test_time_left_counts_work_from_the_first_training_job(monkeypatch):
+    lines = []
+    handler = TimeLeft({7: 1.0, 8: 3.0}, lines.append)
+    events = [
+        (100, {"event": "job_started", "jobs": [1]}),
+        (500, {"event": "job_finished", "job_id": 1}),
+        (500, {"event": "job_started", "jobs": [7]}),
+        (560, {"event": "job_finished", "job_id": 7}),
+    ]
+    for now, event in events:
+        monkeypatch.setattr(time, "monotonic", lambda now=now: now)
+        handler.emit(logging.makeLogRecord(event))
+    assert lines == ["All training: 25%, about 0:03:00 left"]
