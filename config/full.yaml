@@ -1,4 +1,4 @@
-# The thesis's size, with settings under which the stacks learn, and with every control.
+# The thesis's 100,000 patches, with settings under which the stacks learn, and with every control.
 
 datasets:
   images:
@@ -19,7 +19,7 @@ transfer:
   schedules: [interleaved, layerwise]
   curricula: [images, audio+images, audio, images+audio]
   hidden: [256, 64, 16]
-  epochs_per_layer: 166
+  epochs_per_layer: 24 # 120,000 steps a layer
   batch_size: 16
   learning_rate: [0.004, 0.5, 0.5]
   corruption: 0.3
