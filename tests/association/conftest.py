@@ -28,13 +28,15 @@ def idx_bytes():
 
 @pytest.fixture(scope="session")
 def written_folder(tmp_path_factory, idx_bytes):
-    """14 x 14 templates, each shifted, blurred and faded at random: 60 a digit in each set."""
+    """14 x 14 templates, centred by mass, then moved and faded a little: 60 a digit a set."""
     folder, rng = tmp_path_factory.mktemp("written"), np.random.default_rng(0)
     framed = np.pad(TEMPLATES, ((0, 0), (2, 2), (5, 4)))
+    offsets = [7 - np.array(ndimage.center_of_mass(image)) for image in framed]
     for part in ("train", "t10k"):
         labels = rng.permutation(np.arange(600) % 10)
         images = [
-            ndimage.shift(framed[label], rng.uniform(-0.5, 0.5, 2), order=1) * rng.uniform(220, 255)
+            ndimage.shift(framed[label], offsets[label] + rng.uniform(-0.5, 0.5, 2), order=1)
+            * rng.uniform(220, 255)
             for label in labels
         ]
         for name, array in (("images-idx3", np.array(images)), ("labels-idx1", labels)):

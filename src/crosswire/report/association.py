@@ -205,7 +205,7 @@ def _by_direction(
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     """A tidy table with the published values in a column, and a wide one with them in rows."""
     published = pd.DataFrame(
-        {"model": model, "direction": direction, "published": value / scale}
+        {"model": model, "direction": direction, "published": round(value / scale, 4)}
         for model, values in paper.items()
         for direction, value in zip(_PAPER_COLUMNS, values, strict=True)
     )
