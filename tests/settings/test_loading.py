@@ -17,7 +17,14 @@ def load(checkout, tmp_path):
     return load
 
 
-CLEAN = "datasets:\n  images:\n    whitening: pca\n    patches: 20000\ntransfer:\n  learning_rate: 0.001\n"
+CLEAN = """
+datasets:
+  images:
+    whitening: pca
+    patches: 20000
+transfer:
+  learning_rate: 0.001
+"""
 
 
 @pytest.mark.parametrize(
