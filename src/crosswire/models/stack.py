@@ -1,4 +1,4 @@
-"""Stacked denoising autoencoders: their initial weights, their errors, and an epoch of one layer."""
+"""Stacked denoising autoencoders: initial weights, errors, and an epoch of one layer."""
 
 from collections.abc import Iterator, Sequence
 from itertools import pairwise

@@ -51,7 +51,7 @@ def baselines(
     seeds: Sequence[int],
     device: str,
 ) -> list[dict[str, Any]]:
-    """The test errors of the mean patch, of PCA as wide as the top code, and of untrained stacks."""
+    """Test errors of the mean patch, of PCA as wide as the top code, and of untrained stacks."""
     backend = compute.select(device)
     train, test = (load_split(backend, data, split) for split in ("train", "test"))
     mean = backend.array(train.mean(1, dtype=np.float64))

@@ -10,7 +10,7 @@ import numpy as np
 from crosswire import compute
 from crosswire.compute.backend import Activation, Backend
 from crosswire.errors import InputError
-from crosswire.models.stack import Trainer, first_output, initial_weights
+from crosswire.models.stack import Trainer, Weights, first_output, initial_weights
 from crosswire.progress import Progress
 from crosswire.settings.transfer import TrainingSettings
 from crosswire.transfer.plan import Course, total_epochs
@@ -59,8 +59,8 @@ def _starting_block(
 ) -> Block:
     untrained = initial_weights(inputs, settings, seeds)
     shape = (len(seeds), len(untrained), total_epochs(course), 2)
-    weights = dict.fromkeys(settings.schedules, untrained)
-    losses = {schedule: np.full(shape, np.nan) for schedule in settings.schedules}
+    weights: dict[str, list[Weights]] = dict.fromkeys(settings.schedules, untrained)
+    losses = {schedule: np.full(shape, np.nan) for schedule in weights}
     if start is not None:
         before = load_block(start)
         if before.output != output:

@@ -76,7 +76,7 @@ class CpuBackend(Backend):
             layers.move_weights(
                 value, _velocity(weights, seed), own, rate[seed], inertia, shrinkage
             )
-            for bias, plus, less in ((input_bias, *own[::2]), (output_bias, *own[1::2])):
+            for bias, plus, less in zip((input_bias, output_bias), own[:2], own[2:], strict=True):
                 if bias is not None:
                     state = bias.value[seed], _velocity(bias, seed)
                     gradient = (plus.sum(0) - less.sum(0)) / np.float32(len(plus))

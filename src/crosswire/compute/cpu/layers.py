@@ -108,7 +108,7 @@ def _factors(inputs: Any, deltas: Any, width: int) -> tuple[Any, ...]:
 def move_weights(
     weights: Any, velocity: Any, terms: tuple[Any, ...], rate: Any, momentum: Any, decay: Any
 ) -> None:
-    """`move` against the batch's mean of inputs.T @ deltas, less that of the second pair in `terms`.
+    """`move` against the batch's mean of inputs.T @ deltas, less that of a second pair.
 
     The gradient is made and spent a panel at a time, so it never leaves the cache.
     """

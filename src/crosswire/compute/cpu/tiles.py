@@ -36,7 +36,7 @@ def _call(builder: ir.IRBuilder, name: str, result: ir.Type, *arguments: ir.Valu
     return builder.call(cgutils.get_or_insert_function(builder.module, signature, name), arguments)
 
 
-def tile(rows: int, vectors: int, partial: bool = False) -> Callable[..., None]:
+def tile(rows: int, vectors: int, partial: bool = False) -> Any:
     """Make c = keep * c + scale * a @ b for `rows` x `vectors` of c, from (`row`, `column`) on.
 
     A `partial` tile stops at c's last column. If `picks` is an array and not None, a holds only
@@ -84,7 +84,8 @@ def tile(rows: int, vectors: int, partial: bool = False) -> Callable[..., None]:
             [cgutils.alloca_once_value(builder, _VECTOR(None)) for _ in at_columns] for _ in at_rows
         ]
         sparse = signature.args[-1] != types.none
-        picks = context.make_array(signature.args[-1])(context, builder, picks) if sparse else None
+        if sparse:
+            picks = context.make_array(signature.args[-1])(context, builder, picks)
         count = picks.nitems if sparse else builder.extract_value(a.shape, 1)
         with cgutils.for_range(builder, count) as loop:
             k = builder.load(builder.gep(picks.data, [loop.index])) if sparse else loop.index
@@ -113,11 +114,10 @@ def tile(rows: int, vectors: int, partial: bool = False) -> Callable[..., None]:
         numbers = types.float32, types.boolean, types.intp, types.intp
         return types.void(c, a, b, *numbers, picks), generate
 
-    compiled: Callable[..., None] = intrinsic(typed)
-    return compiled
+    return intrinsic(typed)
 
 
-def _strip(vectors: int, partial: bool = False) -> Callable[..., None]:
+def _strip(vectors: int, partial: bool = False) -> Any:
     """Make the product for one strip of columns, in the tallest tiles that fit."""
     tall, four, two, one = (tile(rows, vectors, partial) for rows in (TILE_ROWS, 4, 2, 1))
 
@@ -159,8 +159,7 @@ def _product(c: Any, a: Any, b: Any, scale: float, keep: bool) -> None:
 _any_layout = helper(_product)
 
 
-@intrinsic
-def product(typing: Any, c: Any, a: Any, b: Any, scale: Any, keep: Any) -> Any:
+def _with_any_layout(typing: Any, c: Any, a: Any, b: Any, scale: Any, keep: Any) -> Any:
     """`_product`, compiled once for all layouts of its operands."""
     signature = types.void(_MATRIX, _OPERAND, _OPERAND, types.float32, types.boolean)
 
@@ -170,3 +169,6 @@ def product(typing: Any, c: Any, a: Any, b: Any, scale: Any, keep: Any) -> Any:
         context.get_function(dispatcher, resolved)(builder, arguments)
 
     return signature, generate
+
+
+product = intrinsic(_with_any_layout)

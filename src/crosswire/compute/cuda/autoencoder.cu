@@ -362,8 +362,8 @@ train_epoch(float* encoder, float* encoder_bias, float* decoder, float* decoder_
     exchange.sum_owned(1);
     exchange.collect(sums, 1);
     each_code(sums, [&](float sum, float& code, int hidden, int index) {
-      if (index % INPUT_WARPS == me.input_warp)
-        code = hidden < HIDDEN ? sigmoid(sum + memory.encoder_bias[hidden]) : 0.f;
+      const float value = sigmoid(sum + memory.encoder_bias[hidden]);
+      if (index % INPUT_WARPS == me.input_warp) code = hidden < HIDDEN ? value : 0.f;
     });
     __syncthreads();
 

@@ -193,7 +193,7 @@ class CudaBackend(Backend):
             lines = self._lines(operand)
             strides = [_stride(lines, 0), _stride(lines, 1)]
             described += [lines, *strides]
-            aligned &= not any(n % 4 for n in (self.device.address(lines) // 4, *strides))
+            aligned &= self.device.address(lines) % 16 == 0 and not any(n % 4 for n in strides)
         seeds, rows, columns = result_shape
         layout = product_layout(self.device.card, seeds, rows, columns)
         constants = (

@@ -1,0 +1,172 @@
+"""CPU training beside JAX, PyTorch and scikit-learn, each pinned to the same core in turn.
+
+crosswire gives each job one core, so one core is what is compared. Compilation is not counted.
+"""
+
+import argparse
+import os
+import platform
+import time
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+from threadpoolctl import threadpool_info
+
+from benchmarks.steps import (
+    PEERS,
+    THESIS_LAYERS,
+    Case,
+    batches,
+    best_seconds,
+    call,
+    contender,
+    time_cases,
+    write_result,
+)
+
+SAMPLES, VALID_SAMPLES, EPOCHS, BATCH_SIZE = 80_000, 4_000, 2, 16
+CURRICULA = ("images", "audio+images", "audio", "images+audio")
+SHAPES = {
+    "layer 1: 1024-256, batch 16": Case(1, 1024, 256, steps=1500),
+    "layer 2: 256-64, batch 16": Case(1, 256, 64, steps=2000),
+    "layer 3: 64-16, batch 16": Case(1, 64, 16, steps=2000),
+    "1024-256, batch 1": Case(1, 1024, 256, 1, steps=1000),
+    "1024-256, batch 50": Case(1, 1024, 256, 50, steps=100),
+    "1024-256, batch 256": Case(1, 1024, 256, 256, steps=30),
+    "1024-256, batch 16, tied": Case(1, 1024, 256, steps=300, tied=True),
+    "784-500, batch 16": Case(1, 784, 500, steps=200),
+    "301-77, batch 7": Case(1, 301, 77, 7, steps=2000),
+    "4096-1024, batch 64": Case(1, 4096, 1024, 64, steps=10),
+}
+
+
+def sgemm_ceiling():
+    square = np.random.default_rng(0).random((2048, 2048), np.float32)
+    blas = threadpool_info()[0]
+    kernel = f"{blas['internal_api']} {blas['version']}, {blas.get('architecture')}"
+    return 2 * 2048**3 / best_seconds(lambda: square @ square, lambda: None) / 1e9, kernel
+
+
+def generated(name, samples):
+    return np.random.default_rng([*name.encode(), samples]).standard_normal((samples, 1024), "f")
+
+
+def our_study():
+    """The six jobs of one seed, with their files and validation curves."""
+    from crosswire.settings.transfer import TrainingSettings
+    from crosswire.transfer.plan import course_of
+    from crosswire.transfer.training import train_segment
+
+    courses = [course_of(curriculum, EPOCHS) for curriculum in CURRICULA]
+    jobs = dict.fromkeys(course[:stop] for course in courses for stop in (1, 2))
+    with TemporaryDirectory() as folder:
+        for name in ("images", "audio"):
+            Path(folder, name).mkdir()
+            np.save(Path(folder, name, "train"), generated(name, SAMPLES))
+            np.save(Path(folder, name, "valid"), generated(name, VALID_SAMPLES))
+        files = {job: Path(folder, f"{index}.npz") for index, job in enumerate(jobs)}
+        started = time.perf_counter()
+        for job, output in files.items():
+            data, start = Path(folder, job[-1].dataset), files.get(job[:-1])
+            checkpoint = Path(folder, "checkpoint.npz")
+            train_segment(
+                job, [0], TrainingSettings(), data, True, start, output, checkpoint, "cpu"
+            )
+        return time.perf_counter() - started
+
+
+def peer_study(name):
+    """The eight experiments one by one. Codes are only recomputed when a layer below has moved."""
+    library = contender(name)
+    data = {each: library.array(generated(each, SAMPLES)[None]) for each in ("images", "audio")}
+    order = library.array(batches(1, SAMPLES, BATCH_SIZE))
+    # One stack serves all eight, so that JAX compiles once. The time is the same.
+    layers = [library.Autoencoder(1, *shape, shape[0] == 1024, False) for shape in THESIS_LAYERS]
+
+    def sweep(inputs, epochs):
+        for layer in layers:
+            for _ in range(epochs):
+                layer.train(inputs, order)
+            inputs = layer.encode(inputs) if layer is not layers[-1] else None
+        library.wait()
+
+    sweep(data["images"], 1)
+    started = time.perf_counter()
+    for curriculum in CURRICULA:
+        phases = curriculum.split("+")
+        for phase in phases:
+            epochs = EPOCHS // len(phases)
+            sweep(data[phase], epochs)
+            for _ in range(epochs):
+                sweep(data[phase], 1)
+    return time.perf_counter() - started
+
+
+def rbm_speeds(digits_path):
+    """Samples a second for 784-500 at batch 100: scikit-learn's algorithm, and the study's."""
+    from sklearn.neural_network import BernoulliRBM
+
+    from crosswire import compute
+    from crosswire.data.digits import read_digits
+    from crosswire.models.draws import Draws
+    from crosswire.models.rbm import RBM
+    from crosswire.settings.association import RBMSettings
+
+    if digits_path:
+        digits = read_digits([Path(digits_path)]).rows(np.arange(10_000))
+    else:  # as many inked pixels as MNIST has
+        digits = (np.random.default_rng(0).random((10_000, 784)) < 0.19).astype(np.float32)
+    draws, epochs = Draws(compute.select("cpu"), [0]), 3
+
+    def ours(**settings):
+        settings = RBMSettings(epochs=epochs, batch_size=100, learning_rate=0.1, **settings)
+        return lambda: RBM.initial(draws, 784, 500).fit(digits[None], settings, draws)
+
+    fits = {
+        "scikit-learn, PCD": lambda: BernoulliRBM(500, batch_size=100, n_iter=epochs).fit(digits),
+        "crosswire, PCD": ours(persistent=True, momentum=0, weight_decay=0),
+        "crosswire, CD-1 with momentum and decay": ours(momentum=0.9),
+    }
+    return {
+        name: epochs * len(digits) / best_seconds(fit, lambda: None, 1)
+        for name, fit in fits.items()
+    }
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--digits", help="a folder with MNIST's idx files, for the RBMs")
+    options = parser.parse_args()
+    os.sched_setaffinity(0, [max(os.sched_getaffinity(0))])
+    os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1", CUDA_VISIBLE_DEVICES="")
+
+    ceiling, blas = call(sgemm_ceiling)
+    times = {name: call(time_cases, name, [*SHAPES.values()]) for name in ("crosswire", *PEERS)}
+    shapes = {}
+    for index, (label, case) in enumerate(SHAPES.items()):
+        rates = {name: case.batch_size / each[index]["step"] for name, each in times.items()}
+        gigaflops = rates["crosswire"] * 10 * case.inputs * case.hidden / 1e9
+        shapes[label] = {
+            "samples_per_second": rates,
+            "speedup": rates["crosswire"] / max(rates[peer] for peer in PEERS),
+            "share_of_sgemm": gigaflops / ceiling,
+        }
+    study = {"crosswire": call(our_study)} | {peer: call(peer_study, peer) for peer in PEERS}
+    write_result(
+        "training",
+        {
+            "machine": platform.machine(),
+            "blas": blas,
+            "sgemm_gigaflops": ceiling,
+            "shapes": shapes,
+            "study_seconds": study,
+            "study_speedup": min(study[peer] for peer in PEERS) / study["crosswire"],
+            "rbm_digits": "MNIST" if options.digits else "generated",
+            "rbm_samples_per_second": call(rbm_speeds, options.digits),
+        },
+    )
+
+
+if __name__ == "__main__":
+    main()
