@@ -16,8 +16,8 @@ _PACKAGE = Path(__file__).parent
 HOME = _PACKAGE / "bundle" if (_PACKAGE / "bundle").is_dir() else _PACKAGE.parents[1]
 
 _STUDY_CONFIG = """\
-# This study's settings. They lie over the quick study's, and presets given with --configfile
-# lie over them. Every key is described in crosswire's config/README.md.
+# This study's settings, which lie over the quick study's. crosswire's config/README.md has every
+# key. To lay them over a preset instead, run with: --configfile config/full.yaml config/config.yaml
 
 datasets:
   images:

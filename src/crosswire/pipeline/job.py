@@ -1,6 +1,8 @@
 """What surrounds every script: its settings, its log, its GPU and its errors."""
 
+import atexit
 import errno
+import gc
 import json
 import logging
 import shutil
@@ -84,6 +86,9 @@ def running(snakemake: Any) -> Iterator[Job]:
     """Run a script's body, logging to the terminal and to the job's log."""
     _start_logging(Path(snakemake.log[0]))
     end_with_run()
+    # Collecting garbage among Numba's imports, and again at exit, is a quarter of a short job.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     try:
         with ExitStack() as cleanup:
             job = Job(snakemake, cleanup)
