@@ -94,8 +94,29 @@ def _spelt(option: str, source: str, study: Path) -> str:
 
 def run(arguments: Sequence[str]) -> None:
     """Become Snakemake, so that signals and the exit status are its own."""
+    arguments = list(map(_bundled, arguments))
+    _check_config(arguments)
     command = [sys.executable, "-m", "snakemake", "--snakefile", str(HOME / "Snakefile")]
-    os.execv(sys.executable, [*command, *map(_bundled, arguments)])
+    os.execv(sys.executable, [*command, *arguments])
+
+
+def _check_config(arguments: Sequence[str]) -> None:
+    """Explain the mistakes on which Snakemake itself would stop with a traceback."""
+    parser = argparse.ArgumentParser(prog="crosswire run", add_help=False, allow_abbrev=False)
+    parser.add_argument("--configfile", "--configfiles", nargs="+", type=Path, default=[])
+    parser.add_argument("--config", "-C", nargs="*", default=[])
+    options, _ = parser.parse_known_args(arguments)
+    for entry in options.config:
+        key, equals, _ = entry.partition("=")
+        if not (equals and key.isidentifier()):
+            raise InputError(
+                f"--config {entry}: write a setting as 'transfer={{seeds: 3}}', "
+                "and name targets before --config"
+            )
+    for path in options.configfile:
+        from crosswire.settings.loading import read_config
+
+        read_config(path)
 
 
 def _bundled(argument: str) -> str:

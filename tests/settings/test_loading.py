@@ -61,6 +61,7 @@ def test_spellings_give_the_clean_result(load, content):
         ("datasets: {a/b: {kind: array, source: x}}", "datasets.a/b: a name should be"),
         ("datasets: {rest: {kind: array, source: x}}", "datasets.rest: is the phase"),
         ("datasets: {audio: {whitening: none}}", "transfer.curricula: .* whitened and unwhitened"),
+        ("device:", r"device: .*\(found nothing\)"),
         ("transfer: {seeds: 0}", "transfer.seeds: .* 1"),
         ("transfer: {seeds: 2.5}", "transfer.seeds: "),
         ("transfer: {seeds: yes}", "transfer.seeds: should be a number"),

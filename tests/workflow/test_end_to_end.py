@@ -105,6 +105,28 @@ def test_a_wrong_config_gives_one_message_and_no_job(study, change, key):
     assert not (study / "results").exists()
 
 
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["--configfile", "absent.yaml"], "cannot read the config file absent.yaml"),
+        (["--configfile", "notepad.yaml"], "notepad.yaml is not UTF-8"),
+        (["--config", "transfer.seeds=2"], "transfer={seeds: 3}"),
+    ],
+)
+def test_a_wrong_command_line_gives_one_message(study, arguments, message):
+    (study / "notepad.yaml").write_text("transfer: {seeds: 2}", encoding="utf-16")
+    (line,) = study.run(*arguments, succeeds=False).splitlines()
+    assert message in line
+
+
+def test_each_layer_of_config_lies_over_those_before_it(study):
+    study.configure(transfer={"seeds": 7, "seeds_per_job": 7})
+    windows = "transfer:\r\n  seeds: 5\r\n  seeds_per_job: 1\r\n  learning_rate: 1e-3\r\n"
+    (study / "more.yaml").write_bytes(windows.encode("utf-8-sig"))
+    layers = ["--configfile", "more.yaml", "--config", "transfer={seeds: 2, tied: false}"]
+    assert study.plan("results/table1.csv", *layers)["train"] == 4 * 2
+
+
 def test_a_target_beyond_the_seeds_names_the_key(study):
     printed = study.run("results/runs/layerwise/images/seed7.npz", succeeds=False)
     assert printed.splitlines()[-1].startswith("Error: transfer.seeds")

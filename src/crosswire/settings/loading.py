@@ -36,8 +36,10 @@ class _TextLoader(yaml.SafeLoader):
 
 def read_config(path: Path) -> dict[str, Any]:
     try:
-        with path.open("rb") as file:
+        with path.open(encoding="utf-8-sig") as file:
             config = yaml.load(file, _TextLoader)
+    except UnicodeDecodeError:
+        raise InputError(f"the config file {path} is not UTF-8; save it as that") from None
     except (OSError, yaml.YAMLError) as error:
         raise InputError(f"cannot read the config file {path}: {error}") from None
     if not isinstance(config, dict | None):
@@ -47,7 +49,7 @@ def read_config(path: Path) -> dict[str, Any]:
 
 def resolve(layers: Iterable[Mapping[str, Any]]) -> Settings:
     """The settings that result from laying each config over those before it."""
-    config: dict[str, Any] = {}
+    config: dict[str, Any] = {name: {} for name in Settings.model_fields if name != "device"}
     for layer in layers:
         config = _overlay(config, layer)
     try:
@@ -70,11 +72,7 @@ def _overlay(below: Any, above: Any) -> Any:
             # Values inherited from another depth are cut, or their last is repeated.
             if key not in above and isinstance(values := below.get(key), list):
                 merged[key] = (values + values[-1:] * depth)[:depth]
-    return {key: value for key, value in merged.items() if not _is_empty_section(key, value)}
-
-
-def _is_empty_section(key: str, value: Any) -> bool:
-    return value is None and key in Settings.model_fields
+    return merged
 
 
 def _kind(entry: Mapping[str, Any]) -> str | None:
