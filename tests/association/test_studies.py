@@ -129,6 +129,12 @@ def test_the_command_turns_a_recording_into_a_picture_and_overwrites_nothing(
     assert read(np.asarray(Image.open(tmp_path / "six-recalled-2.png"))[::8, ::8] / 255) == 6
 
 
+def test_a_picture_is_spoken_so_that_the_memory_hears_its_digit(results, read, tmp_path):
+    model = results / "speech/dla.npz"
+    sound = recall_file(model, photo(7, tmp_path / "seven.png"), tmp_path / "seven.wav")
+    assert read(recall(model, sound)["image"]) == 7
+
+
 @pytest.mark.parametrize(
     ("model", "cue", "options", "message"),
     [
@@ -139,6 +145,7 @@ def test_the_command_turns_a_recording_into_a_picture_and_overwrites_nothing(
         ("digits/dla.npz", "blank.png", {}, "blank.png: blank"),
         ("digits/dla.npz", "cue.png", {"channel": "C"}, "channels A and B"),
         ("digits/dla.npz", "cue.png", {"output": "cue.png"}, "is the input"),
+        ("digits/dla.npz", "cue.png", {"output": "new.wav"}, "name a .png"),
         ("speech/dla.npz", "word.wav", {}, "word.wav: cannot be decoded"),
     ],
 )

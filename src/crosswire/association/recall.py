@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import IO
 
 import numpy as np
+import soundfile
 from numpy.typing import NDArray
 from PIL import Image
 from scipy import ndimage
@@ -14,11 +15,12 @@ from crosswire import compute
 from crosswire.association.memory_file import StoredMemory
 from crosswire.association.senses import Sense, Shape
 from crosswire.association.templates import TEMPLATES
+from crosswire.association.voice import speak
 from crosswire.data.digits import shades
 from crosswire.data.formats import is_kind
 from crosswire.data.images import read_grey
 from crosswire.data.sources import Unusable, reading
-from crosswire.data.spoken import word_picture
+from crosswire.data.spoken import RATE, word_picture
 from crosswire.errors import InputError
 from crosswire.storage import atomic
 
@@ -35,20 +37,27 @@ _STROKE = 0.07  # half the width of a typical MNIST stroke, over the digit's siz
 def recall_file(
     model: Path, cue: Path, output: Path | None = None, channel: str | None = None
 ) -> Path:
-    """Write what the other channels recall, side by side, as a PNG, and return its path.
+    """Write what the other channels recall, side by side in a PNG, and return its path.
 
     By default that is a new file in the current folder, and the memory chooses the cue's channel.
+    Recalled speech is drawn as a spectrogram, or spoken if `output` is a .wav.
     """
-    if output is not None and (output.suffix.lower() != ".png" or output.is_dir()):
-        raise InputError(f"{output}: what is recalled is a picture, so name a .png file")
-    if output is not None and output.exists() and cue.exists() and output.samefile(cue):
-        raise InputError(f"{output} is the input; name another output")
-    recalled = np.hstack(list(recall(model, cue, channel).values()))
-    pixels = np.rint(255 * recalled.clip(0, 1)).astype(np.uint8)
     output = output or _unused_name(cue)
+    spoken = output.suffix.lower() == ".wav"
+    if not spoken and output.suffix.lower() != ".png":
+        raise InputError(f"{output}: name a .png file, or a .wav for recalled speech")
+    if output.exists() and cue.exists() and output.samefile(cue):
+        raise InputError(f"{output} is the input; name another output")
+    recalled = recall(model, cue, channel)
+    if spoken and "speech" not in recalled:
+        raise InputError(f"{output}: what is recalled is a picture, so name a .png file")
     try:
-        with atomic(output) as partial:
-            Image.fromarray(pixels.repeat(_ZOOM, 0).repeat(_ZOOM, 1)).save(partial)
+        with atomic(output) as partial, partial.open("wb") as file:
+            if spoken:
+                soundfile.write(file, speak(recalled["speech"]), RATE, format="WAV")
+            else:
+                pixels = np.rint(255 * np.hstack([*recalled.values()]).clip(0, 1)).astype(np.uint8)
+                Image.fromarray(pixels.repeat(_ZOOM, 0).repeat(_ZOOM, 1)).save(file, "PNG")
     except OSError as error:
         raise InputError(f"{output} cannot be written: {error.strerror}") from error
     return output

@@ -21,7 +21,7 @@ logger = logging.getLogger(__name__)
 
 SIZE = 32  # bands, and frames
 RATE, HOP, WINDOW = 8000, 64, 256
-MIN_HZ, MAX_HZ = 100, 3600
+ANALYSIS = Spectrogram(RATE, HOP, WINDOW, SIZE, min_hz=100, max_hz=3600, fft=2 * WINDOW)
 SHOWN_DB = 50  # from a picture's white down to its black
 MAX_SECONDS = 60
 
@@ -42,7 +42,7 @@ def word_picture(file: IO[bytes]) -> NDArray[np.uint8]:
     if not samples.any():
         raise Unusable("silent")
     padded = np.pad(samples / abs(samples).max(), ((WINDOW // 2, WINDOW // 2), (0, 0)))
-    levels = Spectrogram(RATE, HOP, WINDOW, SIZE, MIN_HZ, MAX_HZ, fft=2 * WINDOW)(padded)
+    levels = ANALYSIS(padded)
     decibels = RANGE_DB * (levels - levels.max())
     power = (10 ** (decibels / 10)).sum(1)
     word = _word(10 * np.log10(power))

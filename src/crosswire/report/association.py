@@ -145,13 +145,14 @@ def unpaired(results: Results, folder: Path) -> None:
     )
     table["p_holm"] = holm(table["p_value"])
     table["verdict"] = verdicts(table, "helps", "hurts")
-    points = table.assign(**{name: 100 * table[name] for name in ("estimate", "ci_low", "ci_high")})
+    numbers = table[["estimate", "ci_low", "ci_high"]]
+    points = table.assign(note="", **(100 * numbers).round(2))
     shown = pd.DataFrame(
         {
             "Training set": table["model"].map(labels),
             "Accuracy (%)": [f"{100 * value:.1f}" for value in table["accuracy"]],
             "Against": table["against"].map(labels),
-            **readable(points.round({"estimate": 1, "ci_low": 1, "ci_high": 1}).assign(note="")),
+            **readable(points),
         }
     )
     base = f"{count} pairs alone give {results.values('pairs').mean():.1%}"
@@ -160,15 +161,16 @@ def unpaired(results: Results, folder: Path) -> None:
     title = "Wang and Silver's Experiment 3: what more examples add"
     write_table(folder / "conditions.csv", table, title, notes, shown)
     figures.conditions(results.rows.query("metric == 'accuracy'"), labels, folder / "figure11.png")
-    found = points[points["against"] == "pairs"].set_index("model")
+    found = table[table["against"] == "pairs"].set_index("model")["verdict"]
     each, pairs = (
-        f"{found.at[name, 'estimate']:+.1f} points ({found.at[name, 'verdict']})"
+        f"{results.difference(name, 'pairs', 'accuracy', 100, '+.1f')} "
+        f"(after Holm's correction: {found[name]})"
         for name in ("unpaired_all", "more_pairs")
     )
     write_text(
         folder / "verdict.txt",
-        f"{base}. As many unpaired examples in each channel change that by {each}, and as many "
-        f"more pairs by {pairs}. {paper}.\n",
+        f"{base}. As many unpaired examples in each channel change that by {each}. As many "
+        f"more pairs change it by {pairs}. {paper}.\n",
     )
 
 

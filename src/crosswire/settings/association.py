@@ -113,6 +113,7 @@ class Examples(Section):
 
 
 class JudgeSettings(NetworkSettings):
+    patience: None = None  # a judge trains on all of its digits
     blends: Share = 0.0  # so many more examples, each the mean of several of one digit
 
 
