@@ -50,6 +50,7 @@ def test_the_full_study_has_the_thesis_size_and_every_control(preset):
     settings = preset("full")
     assert [(d.patches, d.whitening) for d in settings.datasets.values()] == [(100_000, "zca")] * 2
     assert (settings.transfer.seeds, settings.transfer.hidden) == (20, (256, 64, 16))
+    assert settings.transfer.epochs_per_layer == 24
     assert settings.transfer.curricula == THESIS["curricula"]
     assert len(settings.controls.surrogates) == 3 and settings.controls.curricula
 
