@@ -63,9 +63,7 @@ def _parser() -> argparse.ArgumentParser:
     cue = commands.add_parser("recall", help="write what a trained memory recalls from an input")
     cue.add_argument("model", type=Path, metavar="MODEL", help="a memory's .npz file")
     cue.add_argument("input", type=Path, metavar="INPUT", help="a picture or a recording")
-    cue.add_argument(
-        "-o", "--output", type=Path, metavar="FILE", help="a .png, or a .wav for speech"
-    )
+    cue.add_argument("-o", "--output", type=Path, metavar="FILE", help="a .png, or .wav for speech")
     cue.add_argument("--channel", metavar="NAME", help="the channel that INPUT belongs to")
     return parser
 
