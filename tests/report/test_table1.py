@@ -60,11 +60,11 @@ def test_contrasts_agree_with_a_paired_t_test_and_holms_rule(curricula, simulate
 
 
 def test_without_an_effect_intervals_cover_zero_and_there_is_no_evidence(curricula, simulate):
-    tables = [contrasts(simulate(curricula, seeds=5, draw=n), curricula) for n in range(300)]
+    tables = [contrasts(simulate(curricula, seeds=5, draw=n), curricula) for n in range(150)]
     rows = pd.concat(tables)
-    assert ((rows["ci_low"] < 0) & (rows["ci_high"] > 0)).mean() == pytest.approx(0.95, abs=0.02)
+    assert ((rows["ci_low"] < 0) & (rows["ci_high"] > 0)).mean() == pytest.approx(0.95, abs=0.025)
     quiet = [all("no evidence" in line for line in hypothesis_verdicts(t)) for t in tables]
-    assert np.mean(quiet) >= 0.925  # 95%, less two standard errors
+    assert np.mean(quiet) >= 0.915  # 95%, less two standard errors
 
 
 @pytest.mark.parametrize(

@@ -95,6 +95,7 @@ def conclusion(rows: pd.DataFrame, expected: int) -> str:
         answer = "contradicted" if (signs < 0).sum() == len(rows) else "partly contradicted"
     else:
         return "no evidence either way."
+    rows = rows.sort_values("verdict", key=lambda words: words == "no evidence", kind="stable")
     findings = rows["verdict"].where(rows["learned"], NOT_LEARNED)
     details = [
         f"{str(finding).capitalize()}: {_list_contrasts(group)}."
