@@ -1,5 +1,5 @@
 # For `--sdm conda`. crosswire itself is not listed: jobs import the copy that runs the workflow.
-channels: [conda-forge, nodefaults]
+channels: [conda-forge]
 dependencies:
   - python =3.12
   - jinja2

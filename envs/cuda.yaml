@@ -1,6 +1,6 @@
 # For `--sdm conda` with `device: cuda`: cpu.yaml and CuPy, for the CUDA that conda finds here.
 # On a submitting node without a driver, name it as in `CONDA_OVERRIDE_CUDA=12.8`.
-channels: [conda-forge, nodefaults]
+channels: [conda-forge]
 dependencies:
   - python =3.12
   - cupy >=14
