@@ -1,54 +1,7 @@
 # Table 1, and the tables that explain it.
 
-from crosswire.transfer import controls
 
-CURRICULA = SETTINGS.transfer.curricula
-METRIC = SETTINGS.transfer.metric
-WHITENING = {name: origin(STUDY.datasets, name).whitening for name in STUDY.datasets}
-
-EFFECTS = controls.effects(CURRICULA, SETTINGS.controls.surrogates, WHITENING)
-MATRIX = controls.datasets_of([*CURRICULA, *SETTINGS.controls.matrix])
-CELLS = controls.matrix_cells(MATRIX, WHITENING)
-FOLLOWED = list(dict.fromkeys([*CURRICULA, *SETTINGS.controls.curricula]))
-SEQUENCES = [name for name in FOLLOWED if len(controls.phases_of(name)) > 1]
-
-
-def shown(path, caption, category="Transfer"):
-    """Mark an output for `snakemake --report`."""
-    return report(path, caption=f"../report/{caption}.rst", category=category)
-
-
-def table_files(name):
-    return {
-        "table": shown(f"results/{name}.csv", name),
-        "markdown": f"results/{name}.md",
-        "latex": f"results/{name}.tex",
-    }
-
-
-def figure_files(name, key="figure"):
-    return {
-        key: shown(f"results/figures/{name}.png", name),
-        f"{key}_pdf": f"results/figures/{name}.pdf",
-    }
-
-
-def scores_of(name, scored, tested_on, **settings):
-    """The inputs of a rule that reads the scores of the curricula `scored`."""
-    # Scoring on Table 1's data sets too lets the tables share their scoring jobs.
-    datasets = list(dict.fromkeys([*STUDY.compared, *tested_on]))
-    scored = list(dict.fromkeys(scored))
-    return keyed(
-        name,
-        {"metric": METRIC, "scored": scored, **settings},
-        scores=[STUDY.scores(curriculum, datasets) for curriculum in scored],
-        baselines=[STUDY.baselines(dataset) for dataset in datasets],
-    )
-
-
-def phase_curricula(curricula, *roles):
-    phases = [phase for name in curricula for phase in controls.phases_of(name)]
-    return list(dict.fromkeys(getattr(phase, role) for phase in phases for role in roles))
+include: "report_files.smk"
 
 
 rule table1:
@@ -144,4 +97,4 @@ rule diagnostics:
 
 onsuccess:
     if any(job.rule.name == "table1" for job in workflow.dag.jobs):
-        print("\n" + Path(rules.table1.output.markdown).read_text(encoding="utf-8"))
+        print("", Path(rules.table1.output.markdown).read_text(encoding="utf-8"), sep="\n")
