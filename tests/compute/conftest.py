@@ -19,7 +19,7 @@ class EmulatedDevice:
     xp, name, card = np, "emulated", Card(processors=6, shared_bytes=232_448)
 
     def __init__(self, folder):
-        self.folder, self.libraries, self.recordings = folder, {}, 0
+        self.folder, self.libraries = folder, {}
 
     def to_host(self, array):
         return array.copy()
@@ -28,7 +28,6 @@ class EmulatedDevice:
         return array.ctypes.data
 
     def record(self, work):
-        self.recordings += 1
         return work
 
     def launch(self, file, name, constants, grid, arguments):

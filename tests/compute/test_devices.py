@@ -1,15 +1,13 @@
-import shutil
-import subprocess
 import sys
 from itertools import product
 
 import pytest
 
 from crosswire import compute
-from crosswire.compute.agreement import require_agreement
+from crosswire.compute.agreement import TOLERANCE, exercise, require_agreement
 from crosswire.compute.cpu.backend import CpuBackend
 from crosswire.compute.cuda.device import kernel_source
-from crosswire.compute.cuda.layout import Card, epoch_layout, product_layout
+from crosswire.compute.cuda.layout import PRODUCT_LAYOUTS, Card, epoch_layout
 from crosswire.errors import InputError
 
 CARDS = {"sm_75": Card(40, 65_536), "sm_80": Card(108, 166_912), "sm_90": Card(132, 232_448)}
@@ -32,8 +30,9 @@ def test_requiring_a_missing_card_says_what_to_install(without_cupy):
         without_cupy("cuda")
 
 
-def test_a_sound_gpu_passes_its_first_check(cuda, cpu):
-    require_agreement(cuda, cpu)
+def test_a_sound_gpu_passes_the_first_check(cuda, cpu):
+    found, expected = exercise(cuda), exercise(cpu)
+    assert max(abs(found[name] - expected[name]).max() for name in expected) < TOLERANCE / 5
 
 
 @pytest.mark.parametrize("fault", [1.01, float("nan")])
@@ -63,17 +62,28 @@ def test_layouts_cover_the_layer_and_fit_the_card(card):
         assert layout.blocks <= card.processors and layout.shared_bytes <= card.shared_bytes
 
 
-@pytest.mark.skipif(not shutil.which("nvcc"), reason="needs nvcc")
+def kernels(card):
+    """The kernels of the thesis's three layers, and every tile of the products."""
+    yield "elementwise.cu", {}
+    for depth, shape in enumerate([(1024, 256), (256, 64), (64, 16)]):
+        layout = epoch_layout(card, 20, *shape, 16)
+        kind = {"tied": depth == 1, "linear": depth == 0, "squared": depth < 2}
+        yield "autoencoder.cu", layout._asdict() | kind | {"shared_bytes": layout.shared_bytes}
+    for index, layout in enumerate(PRODUCT_LAYOUTS):
+        for dense in (True, False):
+            kind = {"left_deep": dense, "right_deep": dense and index % 2, "aligned": index < 3}
+            yield "layers.cu", layout._asdict() | kind | {"shared_bytes": layout.shared_bytes}
+
+
 @pytest.mark.parametrize("target", ["sm_80", "sm_90"])
-@pytest.mark.parametrize("kernel", ["autoencoder", "dense", "descend", "elementwise"])
-def test_kernels_compile(tmp_path, target, kernel):
-    epoch = epoch_layout(CARDS[target], 20, 1024, 256, 16)
-    tiles = product_layout(CARDS[target], 4, 100, 500)
-    file, layout = (f"{kernel}.cu", epoch) if kernel[0] in "ae" else ("layers.cu", tiles)
-    constants = layout._asdict() | {"shared_bytes": layout.shared_bytes}
-    constants |= {"tied": 0, "linear": 1, "squared": 1, "aligned": 1}
-    constants |= {"left_deep": kernel == "dense", "right_deep": 0}
-    (tmp_path / "kernel.cu").write_text(kernel_source(file, tuple(constants.items())))
-    command = ["nvcc", "-std=c++17", f"-arch={target}", "-cubin", "kernel.cu"]
-    subprocess.run(command, cwd=tmp_path, check=True)
-    assert (tmp_path / "kernel.cubin").stat().st_size
+def test_every_kernel_compiles_as_cupy_would_compile_it(target):
+    nvrtc = pytest.importorskip("cuda.bindings.nvrtc")
+    options = [b"--std=c++17", b"-ftz=true", f"-arch={target}".encode()]
+    for file, constants in kernels(CARDS[target]):
+        source = kernel_source(file, tuple(constants.items()))
+        _, program = nvrtc.nvrtcCreateProgram(source.encode(), file.encode(), 0, [], [])
+        (status,) = nvrtc.nvrtcCompileProgram(program, len(options), options)
+        log = b" " * nvrtc.nvrtcGetProgramLogSize(program)[1]
+        nvrtc.nvrtcGetProgramLog(program, log)
+        assert status == nvrtc.nvrtcResult.NVRTC_SUCCESS, log.decode()
+        assert nvrtc.nvrtcGetCUBINSize(program)[1] > 0

@@ -5,6 +5,7 @@ import pytest
 from scipy import ndimage, special, stats
 
 from crosswire.compute.backend import Parameter
+from crosswire.compute.cuda.layout import PRODUCT_LAYOUTS
 from crosswire.compute.randomness import branch
 
 SHAPES = [(2, 5, 7, 3), (1, 37, 132, 68), (2, 70, 33, 131)]  # seeds, batch, inputs, outputs
@@ -35,6 +36,22 @@ def test_dense(backend, seeds, batch, inputs, outputs, activation, function, tra
     stored = backend.array(weights.mT).mT if transposed else backend.array(weights)
     found = backend.dense(backend.array(x), stored, backend.array(bias), activation)
     assert_close(backend, found, function(x @ weights + bias[:, None]))
+
+
+def test_one_layer_serves_every_seed(backend):
+    x, weights, bias = normal(3, 4, 5), normal(1, 5, 6), normal(1, 6)
+    assert_close(
+        backend, backend.dense(*map(backend.array, (x, weights, bias))), x @ weights + bias
+    )
+
+
+@pytest.mark.parametrize("layout", PRODUCT_LAYOUTS[:-1])
+@pytest.mark.parametrize("device", ["emulated", "cuda"])
+def test_the_tiles_for_large_products(request, monkeypatch, device, layout):
+    monkeypatch.setattr("crosswire.compute.cuda.backend.product_layout", lambda *_: layout)
+    backend = request.getfixturevalue(device)
+    test_dense(backend, 1, 131, 72, 132, "linear", lambda x: x, transposed=False)
+    test_descend(backend, 1, 37, 132, 68, contrastive=True)
 
 
 def test_dense_reads_views_and_needs_no_bias(backend):

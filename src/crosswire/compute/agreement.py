@@ -48,9 +48,14 @@ def exercise(backend: Backend) -> dict[str, NDArray[Any]]:
             decay=0.01,
         )
 
-    backend.loop(step, batch_size)(order, keys, 0.01)
+    run_epoch = backend.loop(step, batch_size)
+    for _ in range(3):  # a GPU runs the steps, then records them, then replays them
+        run_epoch(order, keys, 0.01)
     warped = backend.interpolate(data, draw(1, 9, high=40), draw(1, 9, high=310))
-    results = {"encoder": encoder, "decoder": decoder, "bias": decoder_bias, "warp": warped}
+    few = backend.row_keys(keys, 1)
+    _, sample = backend.dense_sample(data[:, :1], encoder, encoder_bias, few)
+    results = {"encoder": encoder, "decoder": decoder, "bias": decoder_bias}
+    results |= {"warp": warped, "sample": sample}
     return {name: backend.host(values) for name, values in results.items()}
 
 

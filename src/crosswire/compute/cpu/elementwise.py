@@ -15,7 +15,7 @@ _SIGMOID, _RELU = ACTIVATIONS.index("sigmoid"), ACTIVATIONS.index("relu")
 @kernel
 def activate(sums: Any, bias: Any, activation: int) -> None:
     for seed in range(len(sums)):
-        offsets = bias[seed]
+        offsets = bias[seed % len(bias)]
         for row in range(sums.shape[1]):
             values = sums[seed, row]
             if activation == _SIGMOID:

@@ -52,7 +52,7 @@ class Device:
             constants.get("shared_bytes", 0),
         )
         if (source, name) not in self._kernels:
-            kernel = self.xp.RawKernel(source, name, options=("--std=c++17",))
+            kernel = self.xp.RawKernel(source, name)
             kernel.max_dynamic_shared_size_bytes = shared
             self._kernels[source, name] = kernel
         narrow = {int: np.int32, float: np.float32}
