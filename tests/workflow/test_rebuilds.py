@@ -1,6 +1,7 @@
 """Never stale, never needless."""
 
 import os
+import re
 import shutil
 import sys
 
@@ -58,6 +59,26 @@ def test_other_audio_leaves_the_image_models_alone(built):
     assert built.plan() == {**once, "train": 2, "score": 2, **SUMMING_UP}
 
 
+def test_a_file_added_removed_or_replaced_deep_in_a_folder_is_noticed(study):
+    def planned_patches():
+        return re.search(r"patches-\w+", study.run("results/data/images/train.npy", "-n"))[0]
+
+    deep = study / "photos/2026/june"
+    deep.mkdir(parents=True)
+    (deep / "a.png").write_bytes(b"first")
+    study.configure(datasets={"images": {"kind": "images", "source": "photos", "size": 4}})
+    original = planned_patches()
+    (deep / "b.png").write_bytes(b"second")
+    added = planned_patches()
+    (deep / "b.png").unlink()
+    assert planned_patches() == original != added
+
+    stamp = (deep / "a.png").stat()
+    (deep / "a.png").write_bytes(b"other")  # the same size, and then the same time
+    os.utime(deep / "a.png", ns=(stamp.st_atime_ns, stamp.st_mtime_ns))
+    assert planned_patches() not in (original, added)
+
+
 def test_forcerun_retrains(built):
     assert built.plan(TABLE, "--forcerun", "train") == {"train": 4, "score": 2, **SUMMING_UP}
 
@@ -76,6 +97,21 @@ def test_a_reinstall_or_comment_rebuilds_nothing_and_an_edit_what_runs_it(built,
         module.write("EDITED = True\n")
     planned = built.plan()
     assert planned["train"] == 4 and "patches" not in planned
+
+
+def test_code_edited_during_a_run_is_not_stored_under_the_old_key(
+    built, copy_of_project, before_training
+):
+    stack = copy_of_project / "src/crosswire/models/stack.py"
+    before_training(built, f"print('EDITED = True', file=open({str(stack)!r}, 'a'), flush=True)")
+    built.environment["PYTHONPATH"] = (
+        f"{copy_of_project / 'src'}{os.pathsep}{built.environment['PYTHONPATH']}"
+    )
+    built.configure(transfer={"learning_rate": 0.02})
+    before = times(built / "results/runs")
+    printed = built.run("results/runs/layerwise/images/seed0.npz", succeeds=False)
+    assert "stack.py changed during the run" in printed
+    assert times(built / "results/runs") == before
 
 
 def test_tables_follow_the_settings_without_snakemakes_records(built):

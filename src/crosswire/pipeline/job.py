@@ -14,7 +14,7 @@ from typing import Any
 
 from crosswire import catalogue
 from crosswire.errors import InputError
-from crosswire.pipeline.fingerprint import digest
+from crosswire.pipeline.fingerprint import PACKAGE, digest, fingerprint
 from crosswire.pipeline.gpus import exclusive_gpu, usable_gpus
 from crosswire.pipeline.liveness import end_with_run
 
@@ -32,7 +32,9 @@ class Job:
         self._snakemake = snakemake
         self._cleanup = cleanup
         self._recipe = Path(snakemake.input.recipe)
-        self.settings: dict[str, Any] = json.loads(self._recipe.read_bytes())["settings"]
+        recipe = json.loads(self._recipe.read_bytes())
+        self.settings: dict[str, Any] = recipe["settings"]
+        self._code: dict[str, str] = recipe["code"]
         # Found from the recipe, since a Snakemake module may put a prefix before every path.
         self.results = next(p for p in self._recipe.parents[::-1] if p.name == "recipes").parent
 
@@ -78,6 +80,12 @@ class Job:
             shutil.rmtree(partial, ignore_errors=True)
 
     def _begin(self) -> None:
+        """Refuse to store the work of edited code under the old key, and note the recipe in use."""
+        planned = self._recipe.stat().st_mtime
+        for name, expected in self._code.items():
+            path = PACKAGE / name
+            if path.stat().st_ctime >= planned and fingerprint(path) != expected:
+                raise InputError(f"{path} changed during the run; run the same command again")
         self._recipe.with_name(LAST_USED).write_text(self._recipe.stem)
 
 
