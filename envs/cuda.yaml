@@ -1,5 +1,5 @@
 # For `--sdm conda` with `device: cuda`: cpu.yaml and CuPy, for the CUDA that conda finds here.
-# On a submitting node without a driver, name it as in `CONDA_OVERRIDE_CUDA=12.8`.
+# On a submitting node without a driver, name it as in `CONDA_OVERRIDE_CUDA=13.0`.
 channels: [conda-forge]
 dependencies:
   - python =3.12
