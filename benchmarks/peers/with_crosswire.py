@@ -47,5 +47,5 @@ class RBM:
                 momentum=MOMENTUM,
                 weight_decay=DECAY,
             )
-            self.run = self.model.epoch_loop(data, settings, self.draws)
+            self.run, _ = self.model.epoch_loop(data, settings, self.draws)
         self.run(order.reshape(len(order), -1), self.draws.keys(), np.float32(RATE))

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 FORMAT_VERSION = 1
+CHECKPOINT_SECONDS = 30
 _HEADER = "header"
 
 

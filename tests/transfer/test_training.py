@@ -83,7 +83,7 @@ def test_a_schedule_does_not_depend_on_the_other(folders, schedule):
 @pytest.mark.parametrize("turns_survived", [1, 7, 12])
 def test_resuming_repeats_nothing_and_gives_the_same_bits(folders, monkeypatch, turns_survived):
     whole = load_block(train(folders, "a+rest", epochs=6))
-    monkeypatch.setattr(training, "CHECKPOINT_SECONDS", 0)
+    monkeypatch.setattr("crosswire.storage.CHECKPOINT_SECONDS", 0)
     real_epoch, calls = Trainer.epoch, []
 
     def epoch(*arguments):

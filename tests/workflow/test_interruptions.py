@@ -13,7 +13,7 @@ from pathlib import Path
 from crosswire.models.stack import Trainer
 from crosswire.transfer import training
 
-training.CHECKPOINT_SECONDS = 0
+training.storage.CHECKPOINT_SECONDS = 0
 train_epoch, tally = Trainer.epoch, Path("epochs")
 
 def epoch(*arguments):

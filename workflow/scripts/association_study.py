@@ -1,6 +1,7 @@
 from pathlib import Path
 
 from crosswire import compute
+from crosswire.association.resuming import resumable
 from crosswire.association.studies import STUDIES
 from crosswire.models.draws import Draws
 from crosswire.pipeline.job import running
@@ -9,6 +10,10 @@ from crosswire.settings.association import AssociationSettings
 
 with running(snakemake) as job, job.folder() as folder:
     data = {name: Path(path) for name, path in snakemake.input.items()}
-    draws = Draws(compute.select(job.device()), parse_seeds(snakemake.wildcards.seeds))
-    with draws.backend.memory_advice("Lower association.repeats_per_job or the widths."):
+    backend = compute.select(job.device())
+    with (
+        backend.memory_advice("Lower association.repeats_per_job or the widths."),
+        resumable(backend, job.checkpoint.with_suffix("")) as epochs,
+    ):
+        draws = Draws(backend, parse_seeds(snakemake.wildcards.seeds), epochs=epochs)
         STUDIES[snakemake.wildcards.study](AssociationSettings(**job.settings), data, draws, folder)

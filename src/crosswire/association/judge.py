@@ -64,9 +64,7 @@ class Classifier:
         return cls(Network.from_arrays(backend, arrays, name), float(arrays[f"{name}/centre"]))
 
 
-def train_judges(
-    digits: Digits, kind: Kind, settings: Judges, backend: Backend, folder: Path
-) -> None:
+def train_judges(digits: Digits, kind: Kind, settings: Judges, root: Draws, folder: Path) -> None:
     """Write judges.npz, and to errors.csv how they do on the real digits left for the pairs."""
     known, unseen = digits.for_judge, ~digits.for_judge
     if missing := set(digits.labels[unseen].tolist()) - set(digits.labels[known].tolist()):
@@ -75,7 +73,7 @@ def train_judges(
     arrays: dict[str, NDArray[Any]] = {}
     rows: list[dict[str, object]] = []
     for name, network in settings:
-        draws = Draws(backend, [0], (kind, name))
+        draws, backend = root.at(kind, name), root.backend
         examples = _with_blends(digits.rows(known), digits.labels[known], network.blends, draws)
         judge = Classifier.train(*examples, sense, network, draws)
         wrong = backend.host(judge(backend.array(digits.rows(unseen)))) != digits.labels[unseen]

@@ -1,7 +1,7 @@
 """A trained memory as one file, with all that is needed to give it a cue."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Self
 from zipfile import BadZipFile
@@ -69,7 +69,7 @@ def save_memories(
     folder: Path, memories: Mapping[str, Memory], pairing: Pairing, settings: Section, draws: Draws
 ) -> None:
     """Write the block's first repeat of each memory to NAME.npz; `settings.NAME` made it."""
-    router = _train_router(pairing, Draws(draws.backend, draws.seeds[:1], ("router",)))
+    router = _train_router(pairing, replace(draws, seeds=draws.seeds[:1], address=("router",)))
     for name, memory in memories.items():
         header = {
             "senses": pairing.senses,

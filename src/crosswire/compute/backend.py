@@ -42,6 +42,10 @@ class Parameter:
     value: Array
     velocity: Array | None = None
 
+    @property
+    def arrays(self) -> list[Array]:
+        return [self.value] if self.velocity is None else [self.value, self.velocity]
+
 
 class Denoiser(NamedTuple):
     """A denoising autoencoder as the fused kernels see it."""

@@ -1,6 +1,6 @@
 """The randomness of stacked repeats, at one address."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -9,6 +9,17 @@ import numpy as np
 from crosswire.compute.backend import Array, Backend
 from crosswire.compute.randomness import address_generator
 from crosswire.errors import InputError
+from crosswire.progress import Progress
+
+# Given a training's label, its epochs and every array that it changes, the epochs still to run.
+Epochs = Callable[[str, range, Sequence[Array]], Iterator[int]]
+
+
+def all_epochs(label: str, wanted: range, state: Sequence[Array]) -> Iterator[int]:
+    progress = Progress(label, len(wanted))
+    for epoch in wanted:
+        yield epoch
+        progress.advance()
 
 
 @dataclass(frozen=True)
@@ -18,6 +29,7 @@ class Draws:
     backend: Backend
     seeds: Sequence[int]
     address: tuple[int | str, ...] = ()
+    epochs: Epochs = all_epochs
 
     @property
     def label(self) -> str:

@@ -10,7 +10,6 @@ from numpy.typing import NDArray
 
 from crosswire.compute.backend import Activation, Array, Backend, Batch, Parameter
 from crosswire.models.draws import Draws
-from crosswire.progress import Progress
 from crosswire.settings.association import FitSettings
 
 # `cross_entropy` needs sigmoid outputs, and `softmax` linear ones. `squared` is half the square.
@@ -99,32 +98,40 @@ class Network:
         clean, targets = task.train
         distort = task.distort if settings.distortion else None
         inputs = clean.copy() if distort else clean
-        step = self._step(inputs, targets, task.loss, settings)
+        parameters = [
+            [Parameter(value, self.backend.xp.zeros_like(value)) for value in layer[:2]]
+            for layer in self.layers
+        ]
+        step = self._step(parameters, inputs, targets, task.loss, settings)
         run_epoch = self.backend.loop(step, settings.batch_size)
         stopping = _Stopping(self, task, settings.patience) if settings.patience else None
-        progress = Progress(draws.label, settings.epochs)
-        for epoch in range(settings.epochs):
+        state = [array for layer in parameters for each in layer for array in each.arrays]
+        state += stopping.arrays if stopping else []
+        for epoch in draws.epochs(draws.label, range(settings.epochs), state):
+            # No `break`: a checkpoint takes a training for finished when its epochs have run out.
+            if stopping and stopping.all_done:
+                continue
             now = draws.at("epoch", epoch)
             if distort:
                 inputs[...] = distort(clean, now.at("distortion").keys(), settings.distortion)
             rate = settings.learning_rate * (1 if stopping else 1 - epoch / settings.epochs)
             run_epoch(now.order(inputs.shape[1]), now.keys(), rate)
-            progress.advance()
-            if stopping and stopping.all_done():
-                break
+            if stopping:
+                stopping.review()
         draws.require_finite(self.layers[-1].weights, settings.learning_rate)
         if stopping:
             self.layers = stopping.best
         return self
 
     def _step(
-        self, inputs: Array, targets: Array, loss: Loss, settings: FitSettings
+        self,
+        parameters: list[list[Parameter]],
+        inputs: Array,
+        targets: Array,
+        loss: Loss,
+        settings: FitSettings,
     ) -> Callable[[Batch], None]:
         backend, xp = self.backend, self.backend.xp
-        parameters = [
-            [Parameter(value, xp.zeros_like(value)) for value in (layer.weights, layer.bias)]
-            for layer in self.layers
-        ]
         kept = np.float32(1 - settings.dropout)
 
         def step(batch: Batch) -> None:
@@ -181,13 +188,20 @@ class _Stopping:
         self.lowest = np.full(len(self.best[0].bias), np.inf)
         self.waited = np.zeros(len(self.lowest), int)
 
+    @property
+    def arrays(self) -> list[Array]:
+        return [self.lowest, self.waited, *(array for layer in self.best for array in layer[:2])]
+
+    @property
     def all_done(self) -> bool:
+        return bool((self.waited >= self.patience).all())
+
+    def review(self) -> None:
         losses = self.network.backend.host(self.network.loss(*self.valid, self.loss))
         # A repeat that has run out of patience stays stopped, whatever the others need.
         better = (losses < self.lowest) & (self.waited < self.patience)
         self.lowest[better] = losses[better]
-        self.waited = np.where(better, 0, self.waited + 1)
+        self.waited[:] = np.where(better, 0, self.waited + 1)
         for repeat in np.flatnonzero(better).tolist():
             for best, layer in zip(self.best, self.network.layers, strict=True):
                 best.weights[repeat], best.bias[repeat] = layer.weights[repeat], layer.bias[repeat]
-        return bool((self.waited >= self.patience).all())

@@ -10,7 +10,6 @@ from typing import Self
 from crosswire.compute.backend import Activation, Array, Backend, Batch, Loop, Parameter
 from crosswire.errors import InputError
 from crosswire.models.draws import Draws
-from crosswire.progress import Progress
 from crosswire.settings.association import RBMSettings
 
 INITIAL_SPREAD = 0.01
@@ -67,17 +66,17 @@ class RBM:
     def fit(self, data: Array, settings: RBMSettings, draws: Draws) -> Self:
         """Train in place on `data`, which is (S or 1, samples, visible), by CD-k or PCD."""
         self.check(data)
-        run_epoch = self.epoch_loop(data, settings, draws)
-        progress = Progress(draws.label, settings.epochs)
-        for epoch in range(settings.epochs):
+        run_epoch, state = self.epoch_loop(data, settings, draws)
+        for epoch in draws.epochs(draws.label, range(settings.epochs), state):
             now = draws.at("epoch", epoch)
             run_epoch(now.order(data.shape[1]), now.keys(), settings.learning_rate)
-            progress.advance()
         draws.require_finite(self.weights, settings.learning_rate)
         return self
 
-    def epoch_loop(self, data: Array, settings: RBMSettings, draws: Draws) -> Loop:
-        """A function that trains one epoch, and keeps velocities and chains between calls."""
+    def epoch_loop(
+        self, data: Array, settings: RBMSettings, draws: Draws
+    ) -> tuple[Loop, list[Array]]:
+        """A function that trains one epoch, and the arrays that it changes."""
         backend, xp = self.backend, self.backend.xp
         weights, visible_bias, hidden_bias = (
             Parameter(value, xp.zeros_like(value) if settings.momentum else None)
@@ -112,7 +111,8 @@ class RBM:
                 decay=settings.weight_decay,
             )
 
-        return backend.loop(step, settings.batch_size)
+        changed = [*weights.arrays, *visible_bias.arrays, *hidden_bias.arrays, chains]
+        return backend.loop(step, settings.batch_size), changed
 
     def check(self, data: Array) -> None:
         """Refuse data that the visible units cannot take."""

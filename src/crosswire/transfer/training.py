@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from crosswire import compute
+from crosswire import compute, storage
 from crosswire.compute.backend import Activation, Backend
 from crosswire.errors import InputError
 from crosswire.models.stack import Trainer, Weights, first_output, initial_weights
@@ -17,7 +17,6 @@ from crosswire.transfer.plan import Course, total_epochs
 from crosswire.transfer.runs import Block, load_block
 from crosswire.transfer.schedules import segment_turns
 
-CHECKPOINT_SECONDS = 30
 MEMORY_ADVICE = "Lower transfer.seeds_per_job, or the data set's patches."
 
 
@@ -98,7 +97,7 @@ def _take_turns(backend: Backend, block: Block, trainer: Trainer, checkpoint: Pa
         for sharing in [schedule] if depth else stacks:
             block.losses[sharing][:, depth, epoch] = losses
         progress.advance(cost[depth])
-        if time.monotonic() - saved >= CHECKPOINT_SECONDS:
+        if time.monotonic() - saved >= storage.CHECKPOINT_SECONDS:
             trained(turns=taken).save(checkpoint)
             saved = time.monotonic()
     return trained()
