@@ -64,12 +64,13 @@ def rule_times(folder: Path) -> dict[str, dict[str, float]]:
 
 def large_source(folder: Path) -> list[str]:
     """Fill `folder` with small photos, and return the arguments that make it the source."""
-    photo = io.BytesIO()
-    Image.effect_noise((100, 100), 64).save(photo, "JPEG", quality=10)
+    photos = [io.BytesIO() for _ in range(100)]
+    for photo in photos:
+        Image.effect_noise((100, 100), 64).save(photo, "JPEG", quality=10)
     for number in range(SOURCE_FILES):
         path = folder / f"{number // 1000}/{number}.jpg"
         path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_bytes(photo.getvalue() + str(number).encode())
+        path.write_bytes(photos[number % len(photos)].getvalue() + str(number).encode())
     time.sleep(2)  # files younger than this are not entered in the index of digests
     images = f"images: {{source: {folder}, patches: 100, size: 8}}"
     return [NO_WORK[0], f"datasets={{{images}, audio: {{patches: 100, size: 8}}}}", NO_WORK[2]]
