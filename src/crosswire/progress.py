@@ -1,4 +1,4 @@
-"""Progress and time left, as log lines: they suit a terminal shared by jobs and a log file alike."""
+"""Progress and time left as log lines, which suit a shared terminal and a log file alike."""
 
 import logging
 import time
