@@ -15,6 +15,8 @@ from crosswire.compute.cpu.scalars import ONE, TWO, ZERO, branch, draw, sigmoid,
 from crosswire.compute.cpu.tiles import product
 
 PANEL = 48
+# Decoding spreads the batch across a vector's lanes, which a tiny batch would leave empty.
+FEWEST_ACROSS_LANES = 4
 
 
 @helper
@@ -25,6 +27,16 @@ def _corrupt(noisy: Any, data: Any, rows: Any, key: Any, position: int, share: A
         for unit in range(len(source)):
             value = source[unit]
             masked[unit] = value if draw(mask_key, unit) >= share else ZERO
+
+
+@helper
+def _add_dots(sums: Any, panel: Any, codes: Any, hidden: int) -> None:
+    for unit in range(len(sums)):
+        for sample in range(sums.shape[1]):
+            weights, code, total = panel[unit], codes[sample], ZERO
+            for i in range(hidden):
+                total += weights[i] * code[i]
+            sums[unit, sample] += total
 
 
 @helper
@@ -102,7 +114,10 @@ def train_epoch(
                 source = data[rows[sample], top:end]
                 for unit in range(len(panel)):
                     targets[unit, sample] = source[unit]
-            product(deltas, panel, codes_by_unit, ONE, True)
+            if size < FEWEST_ACROSS_LANES:
+                _add_dots(deltas, decoder[top:end], codes, hidden)
+            else:
+                product(deltas, panel, codes_by_unit, ONE, True)
             loss += _output_deltas(flat_deltas, panel_targets, linear, squared)
             product(code_delta, deltas.T, panel, ONE, top > 0)
             product(panel, deltas, code, step, True)
