@@ -57,16 +57,17 @@ def run_checks():
         for tool in ("memcheck", "racecheck", "synccheck"):
             commands[tool] = ["compute-sanitizer", "--tool", tool, "--error-exitcode=1", *watched]
     running = {
-        name: subprocess.Popen(command, stdout=subprocess.PIPE, text=True)
+        name: subprocess.Popen(["timeout", "90", *command], stdout=subprocess.PIPE, text=True)
         for name, command in commands.items()
     }
     outputs = {name: process.communicate()[0] for name, process in running.items()}
-    for name, process in running.items():
-        if process.returncode:
-            sys.exit(f"{outputs[name]}\n{name} failed")
+    failed = [name for name, process in running.items() if process.returncode]
+    for name in failed:
+        print(outputs[name])
     differences = re.findall(r"^largest difference (\S+)", outputs["tests"], re.MULTILINE)
-    summaries = {name: text.splitlines()[-1].strip("= ") for name, text in outputs.items()}
-    return summaries | {"largest_weight_difference_from_cpu": max(map(float, differences))}
+    summaries = {name: text.strip().split("\n")[-1].strip("= ") for name, text in outputs.items()}
+    largest = max(map(float, differences), default=None)
+    return summaries | {"largest_weight_difference_from_cpu": largest, "failed": failed}
 
 
 def time_study(epochs=EPOCHS):
@@ -106,7 +107,6 @@ def peer_study_seconds(by_experiment, all_at_once):
 
 def main():
     card, bandwidth, cupy_version = call(describe_card)
-    checks = run_checks()
     study_seconds = time_study()
     times = {"crosswire": call(time_cases, "crosswire", RBMS + LAYERS)}
     times |= {peer: call(time_cases, peer, RBMS + LAYERS + ALL_AT_ONCE) for peer in PEERS}
@@ -126,6 +126,7 @@ def main():
                 "bandwidth_floor_over_time": floor / seconds["crosswire"],
             }
         )
+    checks = run_checks()
     write_result(
         "gpu",
         {
@@ -139,6 +140,8 @@ def main():
             "checks": checks,
         },
     )
+    if checks["failed"]:
+        sys.exit(f"Failed or timed out: {', '.join(checks['failed'])}")
 
 
 if __name__ == "__main__":

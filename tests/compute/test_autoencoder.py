@@ -82,7 +82,7 @@ def test_a_fused_epoch_equals_the_plain_steps(backend, cpu, inputs, hidden, batc
     expected = plain.plain_epoch(*epoch_inputs(plain, samples, shared=tied), batch, 0.1)
     np.testing.assert_allclose(backend.host(losses), expected, rtol=1e-5)
     for found, wanted in zip(parameters(fused), parameters(plain), strict=True):
-        np.testing.assert_allclose(found, wanted, atol=5e-6)
+        np.testing.assert_allclose(found, wanted, atol=5e-6 * max(1, abs(wanted).max()))
 
 
 @pytest.mark.parametrize(

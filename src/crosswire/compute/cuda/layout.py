@@ -7,7 +7,7 @@ THREADS, WARPS = 256, 8
 # Of a thread's 255 registers, those left for tiles after addresses and operands.
 _TILE_REGISTERS = 220
 # Splitting a seed further costs more in exchanges than it saves in arithmetic.
-_FEWEST_WEIGHTS_A_BLOCK = 16_384
+_FEWEST_WEIGHTS_A_BLOCK, _MOST_BLOCKS = 4096, 16
 
 
 class Card(NamedTuple):
@@ -89,7 +89,11 @@ def epoch_layout(
         return None
     # A seed's blocks wait for each other, so each needs a processor to itself.
     waves = ceiling(seeds, card.processors // fitting[0].blocks)
-    most = min(card.processors // ceiling(seeds, waves), inputs * hidden // _FEWEST_WEIGHTS_A_BLOCK)
+    most = min(
+        card.processors // ceiling(seeds, waves),
+        inputs * hidden // _FEWEST_WEIGHTS_A_BLOCK,
+        _MOST_BLOCKS,
+    )
     return [fitting[0], *(layout for layout in fitting if layout.blocks <= most)][-1]
 
 
