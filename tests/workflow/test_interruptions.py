@@ -67,7 +67,8 @@ def test_a_kill_just_after_a_job_wrote_its_output_still_leads_to_the_table(built
 
 def test_a_live_run_keeps_its_lock(built, before_training):
     built.configure(transfer={"learning_rate": 0.02})
-    before_training(built, "import time\nprint('training', flush=True)\ntime.sleep(600)\n")
+    # One write, or two jobs' words and line ends could interleave and the line never come.
+    before_training(built, "import os, time\nos.write(1, b'training\\n')\ntime.sleep(600)\n")
     with built.launch("results/table1.csv", "--cores", 2) as first:
         try:
             assert "training\n" in first.stdout
