@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
-from typing import Literal, NamedTuple, Self
+from typing import NamedTuple, Self, get_args
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,10 +12,9 @@ from crosswire.compute.randomness import address_generator
 from crosswire.errors import InputError
 from crosswire.models.autoencoder import Autoencoder
 from crosswire.murmur import murmur_order
-from crosswire.settings.transfer import TrainingSettings
+from crosswire.settings.transfer import Metric, TrainingSettings
 
-Metric = Literal["stack", "stack_clean", "top_layer"]
-METRICS: tuple[Metric, ...] = ("stack", "stack_clean", "top_layer")
+METRICS: tuple[Metric, ...] = get_args(Metric)
 
 _ROWS_AT_ONCE = 4096
 

@@ -35,7 +35,7 @@ def _in_order(values: tuple[str, ...]) -> tuple[str, ...]:
 
 
 Schedule = Annotated[Literal["interleaved", "layerwise"], AnyCase]
-Metric = Annotated[Literal["stack", "stack_clean", "top_layer"], AnyCase]
+Metric = Literal["stack", "stack_clean", "top_layer"]
 Curriculum = Annotated[str, AfterValidator(_tidy)]
 Curricula = Annotated[tuple[Curriculum, ...], OneOrMany, AfterValidator(_distinct)]
 Width = Annotated[Count, Field(le=MAX_WIDTH)]
@@ -103,7 +103,7 @@ class TransferSettings(TrainingSettings):
         "images+audio",
     )
     epochs_per_layer: Count = 166
-    metric: Metric = "stack"
+    metric: Annotated[Metric, AnyCase] = "stack"
 
     @property
     def training(self) -> TrainingSettings:

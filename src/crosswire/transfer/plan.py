@@ -7,7 +7,7 @@ starting from the job that trained the rest.
 
 from typing import NamedTuple
 
-REST = "rest"
+from crosswire.settings.transfer import REST, phases
 
 
 class Segment(NamedTuple):
@@ -21,14 +21,14 @@ Course = tuple[Segment, ...]
 
 def course_of(curriculum: str, epochs_per_layer: int) -> Course:
     """The segments of a curriculum such as `audio+images`. Phases at rest have none."""
-    phases = curriculum.split("+")
+    listed = phases(curriculum)
     # One phase is cut at its midpoint, which is where two-phase curricula branch off.
-    names = phases * 2 if len(phases) == 1 else phases
+    names = listed * 2 if len(listed) == 1 else listed
     share, remainder = divmod(epochs_per_layer, len(names))
     lengths = [share] * (len(names) - 1) + [share + remainder]
     active = [pair for pair in zip(names, lengths, strict=True) if pair[0] != REST and pair[1]]
     return tuple(
-        Segment(name, epochs, continues=len(phases) == 1 and index > 0)
+        Segment(name, epochs, continues=len(listed) == 1 and index > 0)
         for index, (name, epochs) in enumerate(active)
     )
 
