@@ -1,3 +1,4 @@
+import subprocess
 import sys
 from itertools import product
 
@@ -87,3 +88,12 @@ def test_every_kernel_compiles_as_cupy_would_compile_it(target):
         nvrtc.nvrtcGetProgramLog(program, log)
         assert status == nvrtc.nvrtcResult.NVRTC_SUCCESS, log.decode()
         assert nvrtc.nvrtcGetCUBINSize(program)[1] > 0
+
+
+def test_cached_kernels_load_without_numbas_compiler():
+    program = (
+        "import runpy, sys; runpy.run_module('crosswire.compute.agreement', run_name='__main__');"
+        "print('numba.np.arraymath' in sys.modules)"
+    )
+    runs = [subprocess.check_output([sys.executable, "-c", program], text=True) for _ in range(2)]
+    assert runs[-1] == "False\n"

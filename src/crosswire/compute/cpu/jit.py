@@ -2,10 +2,13 @@
 
 import hashlib
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numba
+from numba.core.caching import FunctionCache
+from numba.core.runtime import rtsys
 
 _PACKAGE = Path(__file__).parent
 # No `nnan` or `ninf`: a diverging loss has to stay visible.
@@ -27,11 +30,24 @@ def _cache_folder() -> str:
 _CACHE_FOLDER = _cache_folder()
 
 
+class _LeanCache(FunctionCache):  # type: ignore[misc]
+    """Loads machine code without first importing Numba's compiler, which is half a job's start."""
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        context.refresh = partial(rtsys.initialize, context)  # kernels do need the allocator
+        try:
+            return super().load_overload(signature, context)
+        finally:
+            del context.refresh
+
+
 def kernel(function: Callable[..., Any]) -> Any:
     """Compile a function that Python calls. Each job is a new process, so it is kept on disk."""
     users_folder, numba.config.CACHE_DIR = numba.config.CACHE_DIR, _CACHE_FOLDER
     try:
-        return numba.njit(cache=True, **_OPTIONS)(function)
+        dispatcher = numba.njit(**_OPTIONS)(function)
+        dispatcher._cache = _LeanCache(function)
+        return dispatcher
     finally:
         numba.config.CACHE_DIR = users_folder
 
