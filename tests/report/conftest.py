@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from crosswire.report.scores import Scores
-from crosswire.transfer.controls import SCHEDULES
+from crosswire.settings.transfer import SCHEDULES
 
 MEAN_PATCH = 100.0
 

@@ -3,7 +3,8 @@ import pytest
 
 from crosswire import compute
 from crosswire.errors import InputError
-from crosswire.models.stack import Stack, Trainer, initial_weights
+from crosswire.models.stack import Stack, initial_weights
+from crosswire.models.trainer import Trainer
 from crosswire.settings.transfer import TrainingSettings
 from crosswire.transfer import training
 from crosswire.transfer.diagnostics import diagnose_block, diagnose_layer

@@ -10,7 +10,7 @@ import pytest
 HOOK = """
 import os, resource, signal, time
 from pathlib import Path
-from crosswire.models.stack import Trainer
+from crosswire.models.trainer import Trainer
 from crosswire.transfer import training
 
 training.storage.CHECKPOINT_SECONDS = 0

@@ -79,7 +79,7 @@ rule features:
             "features",
             {
                 "curricula": DRAWN,
-                "schedule": max(SETTINGS.transfer.schedules, key=controls.SCHEDULES.index),
+                "schedule": SETTINGS.transfer.schedules[-1],
                 **SETTINGS.report.model_dump(),
             },
             blocks=[

@@ -17,6 +17,7 @@ from crosswire.models.draws import Draws
 
 COLUMNS = ("model", "repeat", "direction", "metric", "value")
 EXAMPLES_A_DIGIT = 3
+NEW_SPEAKER = "_new_speaker"  # ends the metrics of a held-out speaker
 
 # By metric, a function from (S, samples, units) pictures to their (S, samples) digits.
 Judges = Mapping[str, Callable[[Array], Array]]

@@ -13,12 +13,10 @@ from crosswire.association.pairing import (
     pair_templates,
     pair_written,
 )
-from crosswire.association.scoring import Scoreboard, template_judges
+from crosswire.association.scoring import NEW_SPEAKER, Scoreboard, template_judges
 from crosswire.data.digits import Digits
 from crosswire.models.draws import Draws
 from crosswire.settings.association import AssociationSettings, Examples, Models
-
-NEW_SPEAKER = "_new_speaker"
 
 # The files of digits, under `writing` and `speech`, and their judges' folders, under KIND_judges.
 Data = Mapping[str, Path]

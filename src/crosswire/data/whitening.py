@@ -42,7 +42,7 @@ class Whitener:
         """
         if method == "none":
             return cls(method, 0.0, *[np.empty(0, np.float32)] * 3)
-        mean, covariance = _moments(chunks(), xp)
+        mean, covariance = moments(chunks(), xp)
         variances, axes = _principal_axes(covariance, xp)
         damped = variances + regulariser * variances.mean()
         scales = np.sqrt(damped * np.mean(variances / damped))
@@ -91,7 +91,7 @@ def _host(array: Any) -> NDArray[Any]:
     return array if isinstance(array, np.ndarray) else np.asarray(array.get())
 
 
-def _moments(chunks: Iterable[NDArray[Any]], xp: Any) -> tuple[NDArray[np.float64], Any]:
+def moments(chunks: Iterable[NDArray[Any]], xp: Any = np) -> tuple[NDArray[np.float64], Any]:
     """The mean and covariance in one pass.
 
     Products are float32 for speed. Taking them around the first chunk's mean and adding them up

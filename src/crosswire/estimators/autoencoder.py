@@ -13,7 +13,8 @@ from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 from crosswire import compute
 from crosswire.data.rows import Rows
 from crosswire.estimators.coding import decode_rows, encode_rows
-from crosswire.models.stack import Stack, Trainer, first_output, initial_weights
+from crosswire.models.stack import Stack, first_output, initial_weights
+from crosswire.models.trainer import Trainer
 from crosswire.settings.transfer import TrainingSettings
 from crosswire.transfer.schedules import phase_turns
 

@@ -3,20 +3,19 @@
 from typing import Any, Self
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils import Tags, check_array, check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from crosswire import compute
 from crosswire.compute.backend import Array
+from crosswire.data.rows import Rows
 from crosswire.errors import InputError
 from crosswire.models import rbm
 from crosswire.models.draws import Draws
 from crosswire.models.memory import Channel
 from crosswire.settings.association import MemorySettings
-
-Rows = NDArray[np.float32]
 
 
 class RBM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # type: ignore[misc]

@@ -1,4 +1,4 @@
-"""Stacked denoising autoencoders: initial weights, errors, and an epoch of one layer."""
+"""Stacked denoising autoencoders: initial weights, codes and errors."""
 
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
@@ -11,7 +11,6 @@ from crosswire.compute.backend import Activation, Array, Backend, Denoiser
 from crosswire.compute.randomness import address_generator
 from crosswire.errors import InputError
 from crosswire.models.autoencoder import Autoencoder
-from crosswire.murmur import murmur_order
 from crosswire.settings.transfer import Metric, TrainingSettings
 
 METRICS: tuple[Metric, ...] = get_args(Metric)
@@ -136,59 +135,3 @@ def _chunks(data: Array) -> Iterator[slice]:
     samples = data.shape[1]
     for start in range(0, samples, _ROWS_AT_ONCE):
         yield slice(start, min(start + _ROWS_AT_ONCE, samples))
-
-
-class _Codes:
-    """A data set as each layer receives it, kept until a layer below has learned."""
-
-    def __init__(self, data: Array) -> None:
-        self.inputs = [data]
-        self.made_by: list[tuple[Autoencoder, int]] = []
-
-    def entering(self, stack: Stack, depth: int) -> Array:
-        for below, layer in enumerate(stack.layers[:depth]):
-            if self.made_by[below : below + 1] != [(layer, layer.revision)]:
-                del self.made_by[below:], self.inputs[below + 1 :]
-                self.inputs.append(layer.encode(self.inputs[below]))
-                self.made_by.append((layer, layer.revision))
-        return self.inputs[depth]
-
-
-class Trainer:
-    """Trains stacks on one data set, given as (samples, units), an epoch of one layer at a time."""
-
-    def __init__(
-        self,
-        backend: Backend,
-        settings: TrainingSettings,
-        seeds: Sequence[int],
-        train: Array,
-        valid: Array,
-    ) -> None:
-        self.backend, self.settings, self.seeds = backend, settings, seeds
-        self.train, self.valid = (_Codes(backend.array(data)[None]) for data in (train, valid))
-        orders = [murmur_order(range(len(train)), seed) for seed in seeds]
-        self.order = backend.array(np.array(orders), np.int32)
-
-    def epoch(self, stack: Stack, depth: int, epoch: int) -> NDArray[np.float64]:
-        """Train layer `depth` for its epoch number `epoch`, both counted from 0.
-
-        Returns (seeds, 2): the mean loss while training, and that on the validation data after.
-        """
-        rate = self.settings.learning_rates[depth]
-        training = stack.layers[depth].train_epoch(
-            self.train.entering(stack, depth),
-            self.order,
-            self.backend.keys(self.seeds, "train", depth, epoch),
-            self.settings.batch_size,
-            rate,
-        )
-        with np.errstate(over="ignore", invalid="ignore"):
-            validation = stack.layer_loss(depth, self.valid.entering(stack, depth))
-        losses = np.stack([self.backend.host(training), validation], -1)
-        if not np.isfinite(losses).all():
-            raise InputError(
-                f"The loss of layer {depth + 1} became NaN or infinite in its epoch {epoch + 1} at "
-                f"learning rate {rate:g}. Lower learning_rate for that layer."
-            )
-        return losses

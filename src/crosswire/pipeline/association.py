@@ -5,7 +5,7 @@ from itertools import pairwise
 from typing import Any
 
 from crosswire.pipeline.recipes import Recipe
-from crosswire.pipeline.resources import Request
+from crosswire.pipeline.resources import OPERATIONS_A_MINUTE, Request
 from crosswire.pipeline.study import Step, Study
 from crosswire.pipeline.wildcards import format_seeds
 from crosswire.transfer.plan import seed_blocks
@@ -26,7 +26,6 @@ _SHARES: dict[str, dict[str, Any]] = {
     "speech": {"speech": {"examples", "images_per_recording", "dla", "dla_tuned"}},
 }
 _PIXELS = 1024
-_OPERATIONS_A_MINUTE = 60 * 20e9  # well below a modern core
 
 
 class Association:
@@ -87,7 +86,7 @@ class Association:
         values = len(repeats) * rows * (rows / 4 + 8 * max(widths))
         return Request(
             megabytes=1500 + round((100 * weights + 4 * values) / 1e6),
-            minutes=10 + round(20 * weights * rows * epochs / _OPERATIONS_A_MINUTE),
+            minutes=10 + round(20 * weights * rows * epochs / OPERATIONS_A_MINUTE["cpu"]),
         )
 
     def _recipe(self, name: str, settings: Any, inputs: Any = None, **unkeyed: str) -> Recipe:

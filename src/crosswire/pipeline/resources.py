@@ -5,13 +5,13 @@ from itertools import pairwise
 from math import ceil
 from typing import NamedTuple
 
-from crosswire.pipeline.sources import shape_of
+from crosswire.pipeline.sources import dataset_shape
 from crosswire.settings.datasets import origin
 from crosswire.settings.study import Settings
 from crosswire.transfer.plan import Course, last_phase
 
 # Well below a modern core, and below a modest GPU at small batches.
-_OPERATIONS_A_MINUTE = {"cpu": 60 * 20e9, "auto": 60 * 20e9, "cuda": 60 * 200e9}
+OPERATIONS_A_MINUTE = {"cpu": 60 * 20e9, "auto": 60 * 20e9, "cuda": 60 * 200e9}
 _SECONDS_A_STEP = 20e-6
 _THESIS_SHAPE = (100_000, 1024)
 _MEGABYTE = 1e6
@@ -25,7 +25,7 @@ class Request(NamedTuple):
 class Estimates:
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
-        self._shape = cache(lambda name: shape_of(settings, name) or _THESIS_SHAPE)
+        self._shape = cache(lambda name: dataset_shape(settings, name) or _THESIS_SHAPE)
 
     def patches(self, name: str, threads: int) -> Request:
         rows, width = self._shape(name)
@@ -67,7 +67,7 @@ class Estimates:
         return [a * b for a, b in pairwise((width, *self.settings.transfer.hidden))]
 
     def _minutes(self, operations: float) -> float:
-        return operations / _OPERATIONS_A_MINUTE[self.settings.device]
+        return operations / OPERATIONS_A_MINUTE[self.settings.device]
 
 
 def _request(data_bytes: float, minutes: float) -> Request:

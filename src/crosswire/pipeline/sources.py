@@ -32,7 +32,7 @@ class Sources:
             dataset = origin(settings.all_datasets, name)
             listed = next(n for n, other in settings.datasets.items() if other is dataset)
             self.digest(dataset.source, dataset.kind, f"datasets.{listed}.source")
-            if shape := shape_of(settings, listed):
+            if shape := dataset_shape(settings, listed):
                 widths[shape[1]] = listed
         if len(widths) > 1:
             found = " and ".join(f"{width} in datasets.{name}" for width, name in widths.items())
@@ -45,7 +45,7 @@ class Sources:
         self.digest(association.speech.recordings, "audio", "association.speech.recordings")
 
 
-def shape_of(settings: Settings, name: str) -> tuple[int, int] | None:
+def dataset_shape(settings: Settings, name: str) -> tuple[int, int] | None:
     """A data set's samples and values a sample; None for an array that is yet to be downloaded."""
     dataset = origin(settings.all_datasets, name)
     if not isinstance(dataset, ArrayDataset):

@@ -6,12 +6,12 @@ from pathlib import Path
 import pandas as pd
 
 from crosswire import tidy
+from crosswire.association.scoring import NEW_SPEAKER
 from crosswire.report import association_figures as figures
 from crosswire.report.statistics import holm, mean_interval, readable, verdicts
 from crosswire.report.tables import read_table, write_table, write_text
 
 MEAN = "mean"
-NEW_SPEAKER = "_new_speaker"
 
 _PAPER_COLUMNS = "1->2 2->1 3->4 4->3 5->6 6->5 7->8 8->7 9->0 0->9 mean".split()  # noqa: SIM905
 _PAPER_ACCURACY = {

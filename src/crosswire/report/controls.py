@@ -11,7 +11,8 @@ from crosswire.report.statistics import Interval, mean_interval
 from crosswire.report.style import COLOURS, GREY, new_figure, save_blank, save_figure
 from crosswire.report.table1 import NO_PAIRS, conclusion
 from crosswire.report.tables import write_table, write_text
-from crosswire.transfer.controls import SCHEDULES, Effect, Experiment, experiment_numbers, target_of
+from crosswire.settings.transfer import SCHEDULES
+from crosswire.transfer.controls import Effect, Experiment, experiment_numbers, target_of
 
 COLUMNS = [
     *("contrast", "estimate", "ci_low", "ci_high", "p_value", "p_holm", "seeds", "label"),

@@ -5,7 +5,8 @@ from numpy.typing import NDArray
 
 from crosswire import compute
 from crosswire.data.digits import Digits
-from crosswire.models.stack import Stack, Trainer, initial_weights
+from crosswire.models.stack import Stack, initial_weights
+from crosswire.models.trainer import Trainer
 from crosswire.settings.transfer import TrainingSettings
 
 _SETTINGS = TrainingSettings(

@@ -11,7 +11,8 @@ from crosswire.report.scores import SCHEDULE_NAMES, Scores, learning
 from crosswire.report.statistics import Interval, mean_interval
 from crosswire.report.style import COLOURS, new_figure, save_blank, save_figure
 from crosswire.report.tables import write_table
-from crosswire.transfer.controls import SCHEDULES, datasets_of, phases_of
+from crosswire.settings.transfer import SCHEDULES
+from crosswire.transfer.controls import datasets_of, phases_of
 
 COLUMNS = [
     *("curriculum", "schedule", "phase", "trained_on", "measure", "tested_on"),

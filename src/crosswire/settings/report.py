@@ -1,13 +1,14 @@
 """Settings of the control experiments and of the figures."""
 
-from typing import Annotated, Literal
+from typing import Annotated
 
 from pydantic import Field
 
 from crosswire.settings.base import AnyCase, Count, OneOrMany, Section
+from crosswire.settings.datasets import Transform
 from crosswire.settings.transfer import Curricula
 
-Surrogate = Annotated[Literal["phase_scrambled", "pixel_permuted", "matched_noise"], AnyCase]
+Surrogate = Annotated[Transform, AnyCase]
 
 
 class ControlSettings(Section):

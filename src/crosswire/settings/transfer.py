@@ -1,12 +1,13 @@
 """Settings of the transfer study. The defaults are the thesis's sizes."""
 
-from typing import Annotated, Literal, Self
+from typing import Annotated, Final, Literal, Self
 
 from pydantic import AfterValidator, Field, ValidationInfo, field_validator, model_validator
 
 from crosswire.settings.base import AnyCase, Count, OneOrMany, Positive, Section, Share
 
 REST = "rest"
+SCHEDULES: Final = ("interleaved", "layerwise")
 MAX_WIDTH = 16_384
 MAX_LAYERS = 16
 MAX_SEEDS = 1_000
@@ -46,7 +47,7 @@ class TrainingSettings(Section):
 
     schedules: Annotated[
         tuple[Schedule, ...], Field(min_length=1), OneOrMany, AfterValidator(_in_order)
-    ] = ("interleaved", "layerwise")
+    ] = SCHEDULES
     hidden: Annotated[tuple[Width, ...], Field(min_length=1, max_length=MAX_LAYERS), OneOrMany] = (
         256,
         64,

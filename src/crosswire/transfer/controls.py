@@ -4,9 +4,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from itertools import count
 from typing import NamedTuple
 
-from crosswire.settings.transfer import REST, phases
+from crosswire.settings.transfer import REST, SCHEDULES, phases
 
-SCHEDULES = ("interleaved", "layerwise")
 THESIS_SWITCHES = ("audio+images", "images+audio")
 
 

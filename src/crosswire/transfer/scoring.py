@@ -8,13 +8,13 @@ import numpy as np
 
 from crosswire import compute
 from crosswire.compute.backend import Array, Backend
+from crosswire.data.rows import read_rows
+from crosswire.data.whitening import moments
 from crosswire.errors import InputError
 from crosswire.models.stack import METRICS, Stack, first_output, initial_weights
 from crosswire.settings.transfer import TrainingSettings
 from crosswire.transfer.runs import load_block
 from crosswire.transfer.training import MEMORY_ADVICE
-
-_ROWS_AT_ONCE = 8192
 
 
 def load_split(backend: Backend, data: Path, split: str) -> Array:
@@ -52,17 +52,17 @@ def baselines(
     device: str,
 ) -> list[dict[str, Any]]:
     """Test errors of the mean patch, of PCA as wide as the top code, and of untrained stacks."""
-    backend = compute.select(device)
-    train, test = (load_split(backend, data, split) for split in ("train", "test"))
-    mean = backend.array(train.mean(1, dtype=np.float64))
-    _, directions = np.linalg.eigh(_second_moments(backend, train, mean))
-    kept = directions[:, -settings.hidden[-1] :]
-    residual = _second_moments(backend, test, mean)
+    mean, covariance = moments(read_rows(data / "train.npy"))
+    kept = np.linalg.eigh(covariance).eigenvectors[:, -settings.hidden[-1] :]
+    test_mean, test_covariance = moments(read_rows(data / "test.npy"))
+    residual = test_covariance + np.outer(test_mean - mean, test_mean - mean)
 
-    output = first_output(settings, train, whitened)
+    backend = compute.select(device)
+    output = first_output(settings, np.load(data / "train.npy", mmap_mode="r"), whitened)
+    test = load_split(backend, data, "test")
     untrained = []
     for seed in seeds:
-        weights = initial_weights(train.shape[2], settings, [seed])
+        weights = initial_weights(len(mean), settings, [seed])
         stack = Stack.from_weights(backend, weights, settings, output, [seed])
         untrained.append(stack.errors(test, "stack"))
 
@@ -72,11 +72,3 @@ def baselines(
         "untrained": np.mean(untrained),
     }
     return [{"tested_on": name, "baseline": key, "error": float(errors[key])} for key in errors]
-
-
-def _second_moments(backend: Backend, data: Array, centre: Array) -> Any:
-    total = np.zeros((data.shape[2],) * 2)
-    for start in range(0, data.shape[1], _ROWS_AT_ONCE):
-        centred = data[0, start : start + _ROWS_AT_ONCE] - centre
-        total += backend.host(centred.T @ centred)
-    return total / data.shape[1]

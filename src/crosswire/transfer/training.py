@@ -10,7 +10,8 @@ import numpy as np
 from crosswire import compute, storage
 from crosswire.compute.backend import Activation, Backend
 from crosswire.errors import InputError
-from crosswire.models.stack import Trainer, Weights, first_output, initial_weights
+from crosswire.models.stack import Weights, first_output, initial_weights
+from crosswire.models.trainer import Trainer
 from crosswire.progress import Progress
 from crosswire.settings.transfer import TrainingSettings
 from crosswire.transfer.plan import Course, total_epochs
