@@ -5,6 +5,7 @@ import errno
 import gc
 import json
 import logging
+import resource
 import shutil
 import sys
 from collections.abc import Iterator
@@ -102,6 +103,8 @@ def running(snakemake: Any) -> Iterator[Job]:
             job = Job(snakemake, cleanup)
             job._begin()
             yield job
+        kilobytes = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+        logger.debug("Peak memory: %.2f GB", kilobytes * 1024 / 1e9)
     except Exception as error:
         if isinstance(error, InputError):
             logger.error("%s%s", _FAILURE, error)
@@ -127,10 +130,11 @@ def failures(logs: Path, since: float) -> list[str]:
 
 def _start_logging(log: Path) -> None:
     terminal = logging.StreamHandler()
+    terminal.setLevel(logging.INFO)
     title = "/".join(log.with_suffix("").parts[1:]).replace("%", "%%")
     terminal.setFormatter(logging.Formatter(f"[{title}] %(message)s"))
     file = logging.FileHandler(log, "w", encoding="utf-8", errors="backslashreplace")
     file.setFormatter(logging.Formatter("%(asctime)s %(message)s", "%Y-%m-%d %H:%M:%S"))
     logging.basicConfig(handlers=[terminal, file], force=True)
     logging.captureWarnings(True)
-    logger.setLevel(logging.INFO)
+    logger.setLevel(logging.DEBUG)
