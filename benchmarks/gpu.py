@@ -10,6 +10,7 @@ import shutil
 import subprocess
 import sys
 import time
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -30,13 +31,15 @@ def describe_card():
     from benchmarks.steps import best_seconds
 
     source = cupy.random.random(2**29, dtype=np.float32)
-    seconds = best_seconds(source.copy, cupy.cuda.Device().synchronize)
+    target = cupy.empty_like(source)
+    copy = partial(target.data.copy_from_device, source.data, source.nbytes)
+    seconds = best_seconds(copy, cupy.cuda.Device().synchronize)
     name = cupy.cuda.runtime.getDeviceProperties(0)["name"].decode()
     return name, 2 * source.nbytes / seconds, cupy.__version__
 
 
 def sanitized_steps():
-    """What compute-sanitizer watches: every primitive, and a few steps of the thesis's layers."""
+    """What compute-sanitizer watches: every primitive, and a few steps of the timed models."""
     from benchmarks.peers import with_crosswire as ours
     from benchmarks.steps import batches
 
@@ -45,6 +48,10 @@ def sanitized_steps():
         model = ours.Autoencoder(seeds, inputs, hidden, linear=inputs > 500, tied=False)
         model.train(data, ours.array(batches(seeds, 48, BATCH_SIZE)))
         model.encode(data)
+    for repeats, visible, hidden, batch_size, *_ in RBMS:
+        data = ours.array(np.ones((1, batch_size, visible), np.float32))
+        order = ours.array(batches(repeats, batch_size, batch_size))
+        ours.RBM(repeats, visible, hidden).train(data, order)
     ours.wait()
 
 

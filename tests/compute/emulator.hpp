@@ -21,6 +21,7 @@ using std::max, std::min;
 
 struct float2 { float x, y; };
 struct float4 { float x, y, z, w; };
+struct uint2 { unsigned x, y; };
 struct uint4 { unsigned x, y, z, w; };
 struct Index { unsigned x, y; } threadIdx, blockIdx, gridDim;
 

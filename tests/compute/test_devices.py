@@ -70,9 +70,10 @@ def kernels(card):
         layout = epoch_layout(card, 20, *shape, 16)
         kind = {"tied": depth == 1, "linear": depth == 0, "squared": depth < 2}
         yield "autoencoder.cu", layout._asdict() | kind | {"shared_bytes": layout.shared_bytes}
-    for index, layout in enumerate(PRODUCT_LAYOUTS):
-        for dense in (True, False):
-            kind = {"left_deep": dense, "right_deep": dense and index % 2, "aligned": index < 3}
+    for kernel, layouts in PRODUCT_LAYOUTS.items():
+        for index, layout in enumerate(layouts):
+            dense = kernel == "dense"
+            kind = {"left_deep": dense, "right_deep": dense and index % 2, "aligned": index != 1}
             yield "layers.cu", layout._asdict() | kind | {"shared_bytes": layout.shared_bytes}
 
 

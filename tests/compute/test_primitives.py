@@ -45,13 +45,18 @@ def test_one_layer_serves_every_seed(backend):
     )
 
 
-@pytest.mark.parametrize("layout", PRODUCT_LAYOUTS[:-1])
+@pytest.mark.parametrize(
+    ("kernel", "layout"), [(name, each) for name, all_ in PRODUCT_LAYOUTS.items() for each in all_]
+)
 @pytest.mark.parametrize("device", ["emulated", "cuda"])
-def test_the_tiles_for_large_products(request, monkeypatch, device, layout):
+def test_every_layout_of_the_products(request, monkeypatch, device, kernel, layout):
     monkeypatch.setattr("crosswire.compute.cuda.backend.product_layout", lambda *_: layout)
     backend = request.getfixturevalue(device)
-    test_dense(backend, 1, 131, 72, 132, "linear", lambda x: x, transposed=False)
-    test_descend(backend, 1, 37, 132, 68, contrastive=True)
+    if kernel == "descend":
+        test_descend(backend, 1, 37, 260, 132, contrastive=True)
+    else:
+        for transposed in (False, True):
+            test_dense(backend, 1, 131, 276, 132, "linear", lambda x: x, transposed)
 
 
 def test_dense_reads_views_and_needs_no_bias(backend):

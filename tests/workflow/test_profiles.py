@@ -20,6 +20,13 @@ def test_the_gpu_profile_stacks_seeds_and_asks_for_gpus_beside_other_settings(tm
     assert all("gpu=1" in request and "device=cuda" in request for request in requests)
 
 
+def test_the_gpu_profile_stacks_repeats(study):
+    study.configure(association={"repeats": 3})
+    target = "results/association/noise/scores.csv"
+    assert study.plan(target)["association_study"] == 3
+    assert study.plan(target, "--profile", "profiles/gpu")["association_study"] == 1
+
+
 def test_a_config_overrides_the_gpu_profile(study):
     study.configure(transfer={"seeds": 4, "seeds_per_job": 2})
     assert study.plan("results/table1.csv", "--profile", "profiles/gpu")["train"] == 4 * 2

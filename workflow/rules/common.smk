@@ -36,7 +36,9 @@ def config_layers():
     yield Path(workflow.source_path("../../config/config.yaml"))
     hardware = {name: given.value for name, given in workflow.global_resources.items()}
     if hardware.get("cuda"):  # see profiles/gpu
-        yield {"device": "cuda", "transfer": {"seeds_per_job": hardware.get("seeds_per_job", 1)}}
+        block = hardware.get("seeds_per_job", 1)
+        yield {"device": "cuda", "transfer": {"seeds_per_job": block}}
+        yield {"association": {"repeats_per_job": block}}
     if not workflow.modifier.is_main_snakefile():
         yield config
         return

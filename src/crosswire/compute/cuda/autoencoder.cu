@@ -8,6 +8,8 @@
 // layout.py sets INPUTS, HIDDEN, BLOCKS, SLICE, HIDDEN_WARPS, HIDDEN_TILES and BATCH_ROWS;
 // backend.py sets TIED, LINEAR and SQUARED.
 
+#include "registers.cuh"
+
 constexpr int INPUT_WARPS = WARPS / HIDDEN_WARPS, INPUT_TILES = SLICE / 8 / INPUT_WARPS;
 constexpr int CODE = 16 * HIDDEN_TILES * HIDDEN_WARPS;
 constexpr int BATCH_TILES = BATCH_ROWS / 8, BATCH_PAIRS = BATCH_ROWS / 16;

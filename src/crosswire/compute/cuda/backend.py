@@ -87,17 +87,7 @@ class CudaBackend(Backend):
             [inputs, weights.mT if transposed else weights],
             {"left_deep": True, "right_deep": bool(transposed)},
             outputs.shape,
-            [
-                bias,
-                outputs,
-                samples,
-                keys,
-                stream,
-                rows,
-                columns,
-                depth,
-                ACTIVATIONS.index(activation),
-            ],
+            [bias, outputs, samples, keys, stream, depth, ACTIVATIONS.index(activation)],
         )
         return outputs, samples
 
@@ -125,8 +115,8 @@ class CudaBackend(Backend):
             [inputs, deltas, *(minus or (None, None))],
             {"left_deep": False, "right_deep": False},
             weights.value.shape,
-            [*moved, rate, rows, columns, inputs.shape[1], float(momentum), float(decay)],
-            extra_blocks=ceiling(rows, 32) + ceiling(columns, 32),
+            [*moved, rate, inputs.shape[1], float(momentum), float(decay)],
+            extra_blocks=ceiling(rows, THREADS) + ceiling(columns, THREADS),
         )
 
     def loop(self, step: Step, batch_size: int) -> Loop:
@@ -185,17 +175,18 @@ class CudaBackend(Backend):
         arguments: list[Any],
         extra_blocks: int = 0,
     ) -> None:
-        described, aligned = [], True
+        seeds, rows, columns = result_shape
+        described, aligned = [], columns % 4 == 0
         for operand in operands:
             if operand is None:
-                described += [None, np.int64(0), np.int64(0)]
+                described += [None, np.int64(0), 0]
                 continue
             lines = self._lines(operand)
-            strides = [_stride(lines, 0), _stride(lines, 1)]
+            strides = [_stride(lines, 0), int(_stride(lines, 1))]
             described += [lines, *strides]
-            aligned &= self.device.address(lines) % 16 == 0 and not any(n % 4 for n in strides)
-        seeds, rows, columns = result_shape
-        layout = product_layout(self.device.card, seeds, rows, columns)
+            floats = [self.device.address(lines) // 4, lines.shape[2], *strides]
+            aligned &= not any(count % 4 for count in floats)
+        layout = product_layout(self.device.card, name, seeds, rows, columns)
         constants = (
             layout._asdict()
             | orientation
@@ -203,4 +194,5 @@ class CudaBackend(Backend):
         )
         grid = (layout.blocks(rows, columns) + extra_blocks, seeds)
         if 0 not in result_shape:
+            described += [rows, columns, *layout.divide(rows, columns)]
             self.device.launch("layers.cu", name, constants, grid, described + arguments)

@@ -1,5 +1,6 @@
 """The GPU as CuPy presents it: compiling, launching and recording kernels."""
 
+import re
 from collections.abc import Callable, Mapping
 from functools import cache
 from pathlib import Path
@@ -12,10 +13,15 @@ from crosswire.compute.cuda.layout import THREADS, Card
 
 @cache
 def kernel_source(file: str, constants: tuple[tuple[str, int], ...]) -> str:
-    """A kernel file with its constants and the common header, ready to compile."""
+    """A kernel file with its constants and its headers, ready to compile."""
     defines = [f"#define {name.upper()} {int(value)}" for name, value in constants]
-    texts = [Path(__file__).with_name(name).read_text() for name in ("common.cuh", file)]
-    return "\n".join(defines + texts)
+    return "\n".join([*defines, _text("common.cuh"), _text(file)])
+
+
+def _text(file: str) -> str:
+    # CuPy keys its cache by the source alone, and would miss an edit to an included file.
+    text = Path(__file__).with_name(file).read_text()
+    return re.sub(r'#include "(.+)"', lambda found: _text(found[1]), text)
 
 
 class Device:

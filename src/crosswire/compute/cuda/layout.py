@@ -98,36 +98,49 @@ def epoch_layout(
 
 
 class ProductLayout(NamedTuple):
-    """Of layers.cu."""
+    """Of product.cuh."""
 
     rows: int
     columns: int
     depth: int
     row_warps: int
     column_warps: int
-    stages: int
+    ahead: int
+    resident: int  # blocks that share a processor
 
     def blocks(self, rows: int, columns: int) -> int:
         return ceiling(rows, self.rows) * ceiling(columns, self.columns)
 
+    def divide(self, rows: int, columns: int) -> tuple[int, int, int]:
+        """The rows and columns of equal shares, which finish together, and how many lie across."""
+        down, across = ceiling(rows, self.rows), ceiling(columns, self.columns)
+        return 4 * ceiling(rows, 4 * down), 4 * ceiling(columns, 4 * across), across
+
     @property
     def shared_bytes(self) -> int:
-        slabs = self.stages * (self.rows + self.columns) * (self.depth + 8)
+        sides = (self.rows, self.columns)
+        stage = sum(side * self.depth + 8 * max(side, self.depth) for side in sides)
         sums = WARPS // self.row_warps // self.column_warps * self.rows * (self.columns + 8)
-        return 4 * max(slabs, sums)
+        return 4 * max(2 * stage, sums)
 
 
-PRODUCT_LAYOUTS = [
-    ProductLayout(128, 128, 32, 2, 4, 3),
-    ProductLayout(64, 64, 32, 2, 2, 3),
-    ProductLayout(32, 64, 64, 1, 2, 4),
-    ProductLayout(32, 32, 64, 1, 1, 2),
-]
+PRODUCT_LAYOUTS = {
+    "dense": [
+        ProductLayout(128, 64, 32, 4, 2, 1, 2),
+        ProductLayout(64, 64, 64, 2, 2, 2, 1),
+        ProductLayout(64, 32, 64, 2, 1, 2, 1),
+        ProductLayout(32, 32, 64, 2, 1, 2, 2),
+    ],
+    "descend": [
+        ProductLayout(128, 128, 32, 2, 4, 1, 1),
+        ProductLayout(64, 64, 32, 2, 4, 2, 2),
+    ],
+}
 
 
 @cache
-def product_layout(card: Card, seeds: int, rows: int, columns: int) -> ProductLayout:
-    """The largest tiles that still give nearly every processor a block."""
-    fitting = [layout for layout in PRODUCT_LAYOUTS if layout.shared_bytes <= card.shared_bytes]
-    busy = (each for each in fitting if seeds * each.blocks(rows, columns) > 0.9 * card.processors)
+def product_layout(card: Card, kernel: str, seeds: int, rows: int, columns: int) -> ProductLayout:
+    """The largest tiles that still give most processors a block."""
+    fitting = [each for each in PRODUCT_LAYOUTS[kernel] if each.shared_bytes <= card.shared_bytes]
+    busy = (each for each in fitting if seeds * each.blocks(rows, columns) > 0.75 * card.processors)
     return next(busy, fitting[-1])
