@@ -86,6 +86,13 @@ def test_a_fused_epoch_equals_the_plain_steps(backend, cpu, inputs, hidden, batc
 
 
 @pytest.mark.parametrize(
+    ("inputs", "hidden", "batch", "kind"), [(200, 260, 128, 2), (30, 520, 2, 0)]
+)
+def test_the_cpus_other_panels(cpu, inputs, hidden, batch, kind):
+    test_a_fused_epoch_equals_the_plain_steps(cpu, cpu, inputs, hidden, batch, kind, tied=False)
+
+
+@pytest.mark.parametrize(
     ("inputs", "hidden", "batch", "kind", "tied", "seeds"),
     [
         (1024, 256, 16, 1, False, 20),

@@ -10,13 +10,26 @@ from typing import Any
 import numpy as np
 from numpy import float32, uint32
 
-from crosswire.compute.cpu.jit import helper, kernel
+from crosswire.compute.cpu.jit import helper, inlined, kernel
 from crosswire.compute.cpu.scalars import ONE, TWO, ZERO, branch, draw, sigmoid, softplus
 from crosswire.compute.cpu.tiles import product
 
-PANEL = 48
+TALLEST_PANEL = 192
+# Rows a multiple of this many floats apart would compete for a few cache sets.
+CROWDED, LINE = 128, 16
 # Decoding spreads the batch across a vector's lanes, which a tiny batch would leave empty.
 FEWEST_ACROSS_LANES = 4
+
+
+@inlined
+def _panel_height(hidden: int, batch_size: int) -> int:
+    """Every panel passes over the batch's codes, so codes that outgrow the cache want few panels.
+
+    A tiny batch waits on a wide layer's weights instead, which arrive fastest a few rows at a time.
+    """
+    if batch_size < FEWEST_ACROSS_LANES and hidden > 512:
+        return 12
+    return 48 if hidden * batch_size <= 32_768 else TALLEST_PANEL
 
 
 @helper
@@ -79,7 +92,7 @@ def train_epoch(
     """Train one seed and return its summed loss. The rows of all matrices may be padded."""
     inputs, hidden = len(decoder_bias), len(encoder_bias)
     noisy, last_noisy, codes, code_deltas, codes_by_unit, panel_sums, panel_targets = scratch
-    batch_size = len(noisy)
+    batch_size, height = len(noisy), _panel_height(hidden, len(noisy))
     loss, last_size = 0.0, 0
     for position in range(0, len(order), batch_size):
         rows = order[position : position + batch_size]
@@ -89,8 +102,8 @@ def train_epoch(
         _corrupt(noisy, data, rows, key, position, corruption)
 
         code, code_delta = codes[:size, :hidden], code_deltas[:size, :hidden]
-        for top in range(0, inputs, PANEL):
-            end = min(top + PANEL, inputs)
+        for top in range(0, inputs, height):
+            end = min(top + height, inputs)
             panel = encoder[top:end, :hidden]
             product(panel, last_noisy[:last_size, top:end].T, code_deltas, ONE, True)
             product(code, noisy[:size, top:end], panel, ONE, top > 0)
@@ -101,15 +114,17 @@ def train_epoch(
             for unit in range(hidden):
                 codes_by_unit[unit, sample] = values[unit]
 
-        for top in range(0, inputs, PANEL):
-            end = min(top + PANEL, inputs)
+        for top in range(0, inputs, height):
+            end = min(top + height, inputs)
             panel, bias = decoder[top:end, :hidden], decoder_bias[top:end]
-            flat_deltas = panel_sums[: len(panel) * size]
-            deltas = flat_deltas.reshape(len(panel), size)
+            stride = size + LINE * (size % CROWDED == 0)
+            flat_deltas = panel_sums[: len(panel) * stride]
+            wide = flat_deltas.reshape(len(panel), stride)
+            deltas = wide[:, :size]
             for unit in range(len(panel)):
                 for sample in range(size):
-                    deltas[unit, sample] = bias[unit]
-            targets = panel_targets[: len(panel) * size].reshape(len(panel), size)
+                    wide[unit, sample] = bias[unit]
+            targets = panel_targets[: len(panel) * stride].reshape(len(panel), stride)
             for sample in range(size):
                 source = data[rows[sample], top:end]
                 for unit in range(len(panel)):
@@ -118,13 +133,17 @@ def train_epoch(
                 _add_dots(deltas, decoder[top:end], codes, hidden)
             else:
                 product(deltas, panel, codes_by_unit, ONE, True)
-            loss += _output_deltas(flat_deltas, panel_targets, linear, squared)
+            if stride == size:
+                loss += _output_deltas(flat_deltas, panel_targets, linear, squared)
+            else:
+                for unit in range(len(panel)):
+                    loss += _output_deltas(wide[unit, :size], targets[unit], linear, squared)
             product(code_delta, deltas.T, panel, ONE, top > 0)
             product(panel, deltas, code, step, True)
             for unit in range(len(panel)):
                 total = ZERO
                 for sample in range(size):
-                    total += deltas[unit, sample]
+                    total += wide[unit, sample]
                 bias[unit] += step * total
 
         for sample in range(size):
@@ -139,15 +158,14 @@ def train_epoch(
 
 def padded(rows: int, columns: int) -> Any:
     """A matrix whose rows start on cache lines an odd number apart, so that they share no set."""
-    line = 16
-    stride = (-(-columns // line) | 1) * line
-    buffer = np.zeros(rows * stride + line, float32)
-    start = -buffer.ctypes.data // 4 % line
+    stride = (-(-columns // LINE) | 1) * LINE
+    buffer = np.zeros(rows * stride + LINE, float32)
+    start = -buffer.ctypes.data // 4 % LINE
     return buffer[start : start + rows * stride].reshape(rows, stride)
 
 
 def workspace(inputs: int, hidden: int, batch_size: int) -> tuple[Any, ...]:
     """The `scratch` of `train_epoch`."""
     shapes = [(batch_size, inputs)] * 2 + [(batch_size, hidden)] * 2 + [(hidden, batch_size)]
-    panels = (padded(1, PANEL * batch_size)[0] for _ in range(2))
+    panels = (padded(1, TALLEST_PANEL * (batch_size + LINE))[0] for _ in range(2))
     return (*(padded(*shape) for shape in shapes), *panels)
