@@ -102,6 +102,15 @@ def _by_ffmpeg(file: IO[bytes]) -> Iterator[tuple[int, Samples]]:
         if bad > 0.05 * good:
             raise Unusable(f"cannot be decoded: {bad} of {good + bad} packets are damaged")
 
+    def joined(run: Iterator[av.AudioFrame]) -> Iterator[av.AudioFrame | None]:
+        """Long frames, which are far cheaper to convert than a decoder's short ones."""
+        queue = av.AudioFifo()
+        for frame in run:
+            frame.pts = None  # the queue would refuse the gap that a damaged packet leaves
+            queue.write(frame)
+            yield from queue.read_many(_BLOCK)
+        yield queue.read()
+
     def form(frame: av.AudioFrame) -> tuple[int, int, str]:
         return frame.sample_rate, frame.layout.nb_channels, frame.format.name
 
@@ -111,9 +120,8 @@ def _by_ffmpeg(file: IO[bytes]) -> Iterator[tuple[int, Samples]]:
             if not container.streams.audio:
                 raise Unusable("holds no sound track")
             for (rate, channels, _), run in groupby(frames(container), key=form):
-                packer = av.AudioResampler("flt", frame_size=_BLOCK)
-                for frame in chain(run, [None]):
-                    for block in packer.resample(frame):
-                        yield rate, np.asarray(block.to_ndarray(), np.float32).reshape(-1, channels)
+                packer = av.AudioResampler("flt")
+                for block in chain.from_iterable(map(packer.resample, joined(run))):
+                    yield rate, np.asarray(block.to_ndarray(), np.float32).reshape(-1, channels)
     except av.FFmpegError as error:
         raise Unusable(f"cannot be decoded: {error.strerror}") from error
