@@ -182,7 +182,7 @@ class CudaBackend(Backend):
                 described += [None, np.int64(0), 0]
                 continue
             lines = self._lines(operand)
-            strides = [_stride(lines, 0), int(_stride(lines, 1))]
+            strides: list[Any] = [_stride(lines, 0), int(_stride(lines, 1))]
             described += [lines, *strides]
             floats = [self.device.address(lines) // 4, lines.shape[2], *strides]
             aligned &= not any(count % 4 for count in floats)
