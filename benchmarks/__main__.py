@@ -1,7 +1,10 @@
-"""Every CPU benchmark in turn, on generated data. Each module takes real data when run alone."""
+"""Every CPU benchmark in turn. Each also runs alone, with the same options."""
 
 import subprocess
 import sys
 
-for name in ("training", "pipeline", "patches", "whitening"):
-    subprocess.run([sys.executable, "-m", f"benchmarks.{name}"], check=True)
+from benchmarks.inputs import read_options
+
+read_options(__doc__)
+for name in ("training", "pipeline", "patches", "whitening", "scaling"):
+    subprocess.run([sys.executable, "-m", f"benchmarks.{name}", *sys.argv[1:]], check=True)

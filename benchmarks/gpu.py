@@ -13,10 +13,20 @@ import time
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
 import numpy as np
 
-from benchmarks.steps import PEERS, THESIS_LAYERS, Case, call, time_cases, write_result
+from benchmarks.steps import (
+    PEERS,
+    THESIS_LAYERS,
+    Case,
+    batches,
+    best_seconds,
+    call,
+    time_cases,
+    write_result,
+)
 
 SEEDS, EXPERIMENTS, EPOCHS, PATCHES, SAMPLES, BATCH_SIZE = 20, 8, 166, 100_000, 80_000, 16
 LAYERS = [Case(SEEDS, *shape) for shape in THESIS_LAYERS]
@@ -24,11 +34,11 @@ LAYERS = [Case(SEEDS, *shape) for shape in THESIS_LAYERS]
 ALL_AT_ONCE = [Case(EXPERIMENTS * SEEDS, *shape, steps=100) for shape in THESIS_LAYERS]
 RBMS = [Case(repeats, 784, 500, 100, steps=200, rbm=True) for repeats in (4, 20)]
 
+Times = list[dict[str, float]]
 
-def describe_card():
+
+def describe_card() -> tuple[str, float, str]:
     import cupy
-
-    from benchmarks.steps import best_seconds
 
     source = cupy.random.random(2**29, dtype=np.float32)
     target = cupy.empty_like(source)
@@ -38,10 +48,9 @@ def describe_card():
     return name, 2 * source.nbytes / seconds, cupy.__version__
 
 
-def sanitized_steps():
+def sanitized_steps() -> None:
     """What compute-sanitizer watches: every primitive, and a few steps of the timed models."""
     from benchmarks.peers import with_crosswire as ours
-    from benchmarks.steps import batches
 
     for seeds, inputs, hidden, *_ in LAYERS:
         data = ours.array(np.ones((1, 48, inputs), np.float32))
@@ -55,7 +64,7 @@ def sanitized_steps():
     ours.wait()
 
 
-def run_checks():
+def run_checks() -> dict[str, Any]:
     """The GPU tests and compute-sanitizer, side by side."""
     tests = [sys.executable, "-m", "pytest", "-q", "-rP", "-n", "8", "-k", "cuda or gpu"]
     commands = {"tests": [*tests, "tests/compute"]}
@@ -77,7 +86,7 @@ def run_checks():
     return summaries | {"largest_weight_difference_from_cpu": largest, "failed": failed}
 
 
-def time_study(epochs=EPOCHS):
+def time_study() -> float:
     """Seconds from typing the command to Table 1."""
     generator, datasets = np.random.default_rng(0), {}
     with TemporaryDirectory() as folder:
@@ -87,7 +96,7 @@ def time_study(epochs=EPOCHS):
             np.save(Path(folder, name), causes @ mixing + generator.random((PATCHES, 1024), "f"))
             datasets[name] = {"kind": "array", "source": f"{name}.npy", "patches": PATCHES}
             datasets[name]["whitening"] = "zca"
-        transfer = {"seeds": SEEDS, "epochs_per_layer": epochs, "learning_rate": 0.001}
+        transfer = {"seeds": SEEDS, "epochs_per_layer": EPOCHS, "learning_rate": 0.001}
         Path(folder, "study.json").write_text(
             json.dumps({"datasets": datasets, "transfer": transfer})
         )
@@ -101,7 +110,7 @@ def time_study(epochs=EPOCHS):
         return time.perf_counter() - started
 
 
-def peer_study_seconds(by_experiment, all_at_once):
+def peer_study_seconds(by_experiment: Times, all_at_once: Times) -> float:
     steps = EPOCHS * SAMPLES // BATCH_SIZE
     training = sum(
         steps * min(EXPERIMENTS * alone["step"], together["step"])
@@ -112,7 +121,7 @@ def peer_study_seconds(by_experiment, all_at_once):
     return training + encodings * SAMPLES * sum(layer["encode"] for layer in by_experiment[:-1])
 
 
-def main():
+def main() -> None:
     card, bandwidth, cupy_version = call(describe_card)
     study_seconds = time_study()
     times = {"crosswire": call(time_cases, "crosswire", RBMS + LAYERS)}

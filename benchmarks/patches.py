@@ -1,67 +1,44 @@
 """Patch extraction beside Pillow and librosa, from files to saved rows, on one core.
 
-Every contender is warmed up first, so imports and compilation are not counted. Times are the best
-of a few runs, in CPU seconds. Sources are generated unless real ones are given.
+Times are CPU seconds, the best of three runs, so imports and compilation are not counted.
 """
 
 import argparse
-import json
 import time
+from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
 import librosa
 import numpy as np
 import soundfile
 from PIL import Image
-from scipy.signal import lfilter
 from threadpoolctl import threadpool_limits
 
+from benchmarks import inputs
+from benchmarks.steps import write_result
 from crosswire.data.formats import is_kind
 from crosswire.data.patches import write_patches
 from crosswire.data.spectrogram import Spectrogram
 from crosswire.settings.datasets import AudioDataset, ImageDataset
 
-RESULT = Path(__file__).parent / "results" / "patches.json"
+Dataset = ImageDataset | AudioDataset
 
 
-def make_photos(folder, count, height, width):
-    """JPEGs with detail at every scale, which compress about as real photos do."""
-    folder.mkdir()
-    generator = np.random.default_rng(0)
-    scene = np.zeros((height, width, 3), np.float32)
-    for scale in (2, 8, 32, 128):
-        noise = generator.integers(0, 256, (height // scale, width // scale, 3), np.uint8)
-        scene += np.asarray(Image.fromarray(noise).resize((width, height), Image.BICUBIC)) / 4
-    for index in range(count):
-        moved = np.roll(scene.astype(np.uint8), divmod(index, 97), (0, 1))
-        Image.fromarray(moved).save(folder / f"{index}.jpg", quality=90)
-    return folder
-
-
-def make_recordings(folder, count, seconds, rate, channels, suffix):
-    folder.mkdir()
-    generator = np.random.default_rng(0)
-    for index in range(count):
-        with soundfile.SoundFile(folder / f"{index}{suffix}", "w", rate, channels) as file:
-            for _ in range(seconds):
-                file.write(lfilter([1], [1, -0.9], generator.normal(0, 0.02, (channels, rate))).T)
-    return folder
-
-
-def shares(dataset):
+def shares(dataset: Dataset) -> Iterator[tuple[Path, Any]]:
     files = sorted(
         path for path in Path(dataset.source).iterdir() if is_kind(path.name, dataset.kind)
     )
     return zip(files, np.array_split(np.arange(dataset.patches), len(files)), strict=True)
 
 
-def crosswire(dataset, folder):
+def crosswire(dataset: Dataset, folder: Path) -> None:
     write_patches(dataset, [Path(dataset.source)], folder)
 
 
-def pillow(dataset, folder, draft):
+def pillow(dataset: ImageDataset, folder: Path, draft: bool) -> None:
     """Each photo is decoded and made grey once. `draft` has the JPEG decoder skip the colours."""
     generator = np.random.default_rng(0)
     rows = np.empty((dataset.patches, 32, 32), np.uint8)
@@ -76,7 +53,7 @@ def pillow(dataset, folder, draft):
     np.save(folder / "rows.npy", generator.permutation(rows).reshape(-1, 1024) / np.float32(255))
 
 
-def with_librosa(dataset, folder, mono):
+def with_librosa(dataset: AudioDataset, folder: Path, mono: bool) -> None:
     """One spectrogram for each recording. `mono` is cheaper, but can cancel stereo sound."""
     generator, filters = np.random.default_rng(0), Spectrogram.of(dataset).filters.T
     rows = np.empty((dataset.patches, 32, 32), np.float32)
@@ -88,6 +65,17 @@ def with_librosa(dataset, folder, mono):
         starts = generator.integers(0, levels.shape[1] - 31, len(indices))
         rows[indices] = levels[:, starts[:, None] + np.arange(32)].transpose(1, 0, 2)
     np.save(folder / "rows.npy", generator.permutation(rows).reshape(-1, 1024))
+
+
+def decode(dataset: Dataset, folder: Path) -> None:
+    """What every contender has to do first, by the fastest library call."""
+    for path, _ in shares(dataset):
+        if dataset.kind == "audio":
+            soundfile.read(path, dtype="float32")
+        else:
+            with Image.open(path) as image:
+                image.draft("L", None)
+                image.load()
 
 
 PEERS = {
@@ -102,49 +90,39 @@ PEERS = {
 }
 
 
-def cases(work, photos, speech):
-    photos = photos or make_photos(work / "small", 1000, 375, 500)
-    yield "small photos", ImageDataset(source=str(photos))
-    yield "small photos, 10,000 patches", ImageDataset(source=str(photos), patches=10_000)
-    large = make_photos(work / "large", 20, 3000, 4000)
-    yield "20 photos of 12 MP, 20,000 patches", ImageDataset(source=str(large), patches=20_000)
-    speech = speech or make_recordings(work / "speech", 120, 30, 24000, 1, ".wav")
-    yield "an hour or so at 24 kHz", AudioDataset(source=str(speech))
-    long = make_recordings(work / "long", 2, 600, 44100, 2, ".mp3")
-    yield "2 stereo MP3s of 10 min, 20,000 patches", AudioDataset(source=str(long), patches=20_000)
+def cases(options: argparse.Namespace, work: Path) -> Iterator[tuple[str, Dataset]]:
+    photos = str(inputs.small_photos(options, work))
+    yield "small photos", ImageDataset(source=photos)
+    yield "small photos, few patches", ImageDataset(source=photos, patches=10_000)
+    large = str(inputs.large_photos(work, 20))
+    yield "20 photos of 12 MP", ImageDataset(source=large, patches=20_000)
+    yield "speech", AudioDataset(source=str(inputs.speech(options, work)))
+    yield "2 MP3s of 10 min", AudioDataset(source=str(inputs.long_mp3s(work, 2)), patches=20_000)
 
 
-def cpu_seconds(contender, dataset, work):
-    with TemporaryDirectory(dir=work) as folder:
+def cpu_seconds(contender: Callable[[Any, Path], None], dataset: Dataset) -> float:
+    with TemporaryDirectory() as folder:
         started = time.process_time()
         contender(dataset, Path(folder))
         return time.process_time() - started
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--photos", type=Path, help="a folder of real photos")
-    parser.add_argument("--speech", type=Path, help="a folder of real recordings")
-    parser.add_argument("--repeats", type=int, default=2, help="at least 2: the first warms up")
-    options = parser.parse_args()
-    results = []
+def main() -> None:
+    options, results = inputs.read_options(__doc__), {}
     with TemporaryDirectory() as work, threadpool_limits(1):
-        for case, dataset in cases(Path(work), options.photos, options.speech):
-            contenders = {"crosswire": crosswire, **PEERS[dataset.kind]}
-            seconds = dict.fromkeys(contenders, np.inf)
-            for _ in range(options.repeats):
-                for name, contender in contenders.items():
-                    seconds[name] = min(seconds[name], cpu_seconds(contender, dataset, work))
-            real = not dataset.source.startswith(work)
-            results.append(
-                {"case": case, "patches": dataset.patches, "real": real, "cpu_seconds": seconds}
-            )
-            print(case)
-            for name, taken in seconds.items():
-                print(
-                    f"  {name:24} {taken:6.2f} s {taken / seconds['crosswire']:5.2f}x", flush=True
-                )
-    RESULT.write_text(json.dumps(results, indent=2) + "\n")
+        for case, dataset in cases(options, Path(work)):
+            peers = PEERS[dataset.kind]
+            seconds = {
+                name: min(cpu_seconds(contender, dataset) for _ in range(3))
+                for name, contender in {"crosswire": crosswire, **peers, "decoding": decode}.items()
+            }
+            results[case] = {
+                "patches": dataset.patches,
+                "real": not dataset.source.startswith(work),
+                "cpu_seconds": seconds,
+                "speedup": min(map(seconds.get, peers)) / seconds["crosswire"],
+            }
+    write_result("patches", results)
 
 
 if __name__ == "__main__":

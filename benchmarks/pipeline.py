@@ -2,11 +2,9 @@
 
 Start-up is the time of the quick study's jobs with next to no data and two epochs. That still
 decodes every source file, so it errs on the high side. Downloads and the one compilation of the
-kernels, which `make` does, are not counted. Further arguments go to Snakemake for the study whose
-rules are timed, as in `--configfile config/thesis.yaml`.
+kernels, which `make` does, are not counted.
 """
 
-import argparse
 import io
 import json
 import os
@@ -22,6 +20,7 @@ from typing import Any
 
 from PIL import Image
 
+from benchmarks.inputs import read_options
 from benchmarks.steps import write_result
 
 TABLE = "results/table1.csv"
@@ -76,28 +75,24 @@ def large_source(folder: Path) -> list[str]:
     return [NO_WORK[0], f"datasets={{{images}, audio: {{patches: 100, size: 8}}}}", NO_WORK[2]]
 
 
-def measure(scratch: Path, target: str, arguments: list[str]) -> dict[str, Any]:
+def measure(scratch: Path) -> dict[str, Any]:
     warm, idle, study = (scratch / name for name in ("warm", "idle", "study"))
     warm.mkdir()
-    run(warm, TABLE, *NO_WORK)
+    run(warm, TABLE, "resources/mnist-5k/mnist-5k.zip", *NO_WORK)
     for folder in (idle, study):
         shutil.copytree(warm / "resources", folder / "resources")
 
-    start_up, table = run(idle, TABLE, *NO_WORK), run(study, TABLE, *arguments)
-    result = {
+    start_up, table = run(idle, TABLE, *NO_WORK), run(study, TABLE)
+    thesis = ["--dry-run", "--configfile", "config/thesis.yaml"]
+    many = large_source(scratch / "photos")
+    return {
         "cores": len(os.sched_getaffinity(0)),
         "table1": table,
         "start_up": start_up,
         "start_up_share": start_up["seconds"] / table["seconds"],
-    }
-    if target != TABLE:
-        result["rest_of_target"] = run(study, target, *arguments)
-
-    thesis = ["--dry-run", "--configfile", "config/thesis.yaml"]
-    many = large_source(scratch / "photos")
-    return result | {
+        "rest_of_report": run(study),
         "rules": rule_times(study),
-        "nothing_to_do": best(study, target, *arguments),
+        "nothing_to_do": best(study),
         "thesis_dry_run": best(idle, *thesis),
         "large_source_first_look": run(idle, TABLE, "--dry-run", *many),
         "large_source_build": run(idle, TABLE, *many),
@@ -107,11 +102,9 @@ def measure(scratch: Path, target: str, arguments: list[str]) -> dict[str, Any]:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--target", default=TABLE, help="results/report.html times every rule")
-    options, arguments = parser.parse_known_args()
+    read_options(__doc__)
     with TemporaryDirectory() as scratch:
-        write_result("pipeline", measure(Path(scratch), options.target, arguments))
+        write_result("pipeline", measure(Path(scratch)))
 
 
 if __name__ == "__main__":

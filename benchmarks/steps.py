@@ -26,7 +26,7 @@ class Case(NamedTuple):
     rbm: bool = False
 
 
-def call(function: Callable[..., Any], *arguments: Any, **environment: Any) -> Any:
+def call(function: Callable[..., Any], *arguments: Any) -> Any:
     """Run a function of the benchmarks in a fresh process. Arguments and result travel as JSON."""
     module = f"benchmarks.{Path(function.__code__.co_filename).stem}"
     program = (
@@ -39,7 +39,6 @@ def call(function: Callable[..., Any], *arguments: Any, **environment: Any) -> A
         stdout=subprocess.PIPE,
         text=True,
         check=True,
-        **environment,
     )
     return json.loads(done.stdout.splitlines()[-1])
 

@@ -3,16 +3,19 @@
 crosswire gives each job one core, so one core is what is compared. Compilation is not counted.
 """
 
-import argparse
 import os
 import platform
 import time
+from collections.abc import Callable
+from itertools import pairwise
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
 import numpy as np
 from threadpoolctl import threadpool_info
 
+from benchmarks.inputs import read_options
 from benchmarks.steps import (
     PEERS,
     THESIS_LAYERS,
@@ -38,21 +41,28 @@ SHAPES = {
     "784-500, batch 16": Case(1, 784, 500, steps=200),
     "301-77, batch 7": Case(1, 301, 77, 7, steps=2000),
     "4096-1024, batch 64": Case(1, 4096, 1024, 64, steps=10),
+    "4096-2048, batch 1": Case(1, 4096, 2048, 1, steps=30),
+    "2048-1024, batch 256": Case(1, 2048, 1024, 256, steps=5),
+    "2048-2048, batch 1024": Case(1, 2048, 2048, 1024, steps=1),
+    **{
+        f"four layers: {inputs}-{hidden}, batch 50": Case(1, inputs, hidden, 50, steps=200)
+        for inputs, hidden in pairwise((1024, 400, 120, 40, 10))
+    },
 }
 
 
-def sgemm_ceiling():
+def sgemm_ceiling() -> tuple[float, str]:
     square = np.random.default_rng(0).random((2048, 2048), np.float32)
     blas = threadpool_info()[0]
     kernel = f"{blas['internal_api']} {blas['version']}, {blas.get('architecture')}"
     return 2 * 2048**3 / best_seconds(lambda: square @ square, lambda: None) / 1e9, kernel
 
 
-def generated(name, samples):
+def generated(name: str, samples: int) -> Any:
     return np.random.default_rng([*name.encode(), samples]).standard_normal((samples, 1024), "f")
 
 
-def our_study():
+def our_study() -> float:
     """The six jobs of one seed, with their files and validation curves."""
     from crosswire.settings.transfer import TrainingSettings
     from crosswire.transfer.plan import course_of
@@ -76,7 +86,7 @@ def our_study():
         return time.perf_counter() - started
 
 
-def peer_study(name):
+def peer_study(name: str) -> float:
     """The eight experiments one by one. Codes are only recomputed when a layer below has moved."""
     library = contender(name)
     data = {each: library.array(generated(each, SAMPLES)[None]) for each in ("images", "audio")}
@@ -84,7 +94,7 @@ def peer_study(name):
     # One stack serves all eight, so that JAX compiles once. The time is the same.
     layers = [library.Autoencoder(1, *shape, shape[0] == 1024, False) for shape in THESIS_LAYERS]
 
-    def sweep(inputs, epochs):
+    def sweep(inputs: Any, epochs: int) -> None:
         for layer in layers:
             for _ in range(epochs):
                 layer.train(inputs, order)
@@ -103,7 +113,7 @@ def peer_study(name):
     return time.perf_counter() - started
 
 
-def rbm_speeds(digits_path):
+def rbm_speeds(digits_path: str | None) -> dict[str, float]:
     """Samples a second for 784-500 at batch 100: scikit-learn's algorithm, and the study's."""
     from sklearn.neural_network import BernoulliRBM
 
@@ -119,8 +129,8 @@ def rbm_speeds(digits_path):
         digits = (np.random.default_rng(0).random((10_000, 784)) < 0.19).astype(np.float32)
     draws, epochs = Draws(compute.select("cpu"), [0]), 3
 
-    def ours(**settings):
-        settings = RBMSettings(epochs=epochs, batch_size=100, learning_rate=0.1, **settings)
+    def ours(**own: Any) -> Callable[[], RBM]:
+        settings = RBMSettings(epochs=epochs, batch_size=100, learning_rate=0.1, **own)
         return lambda: RBM.initial(draws, 784, 500).fit(digits[None], settings, draws)
 
     fits = {
@@ -134,10 +144,8 @@ def rbm_speeds(digits_path):
     }
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--digits", help="a folder with MNIST's idx files, for the RBMs")
-    options = parser.parse_args()
+def main() -> None:
+    digits = read_options(__doc__).digits
     os.sched_setaffinity(0, [max(os.sched_getaffinity(0))])
     os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1", CUDA_VISIBLE_DEVICES="")
 
@@ -162,8 +170,8 @@ def main():
             "shapes": shapes,
             "study_seconds": study,
             "study_speedup": min(study[peer] for peer in PEERS) / study["crosswire"],
-            "rbm_digits": "MNIST" if options.digits else "generated",
-            "rbm_samples_per_second": call(rbm_speeds, options.digits),
+            "rbm_digits": "MNIST" if digits else "generated",
+            "rbm_samples_per_second": call(rbm_speeds, digits and str(digits)),
         },
     )
 

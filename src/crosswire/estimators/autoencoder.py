@@ -56,7 +56,7 @@ class StackedAutoencoder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Base
         output: str = "auto",
         device: str = "auto",
         random_state: int | np.random.RandomState | None = None,
-    ):
+    ) -> None:
         self.hidden = hidden
         self.epochs = epochs
         self.schedule = schedule

@@ -28,7 +28,9 @@ class Whitener(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator)
     whitener_ : the fitted map, with `mean`, `forward` and `backward` arrays and `save(path)`
     """
 
-    def __init__(self, method: str = "zca", regulariser: float = 0.01, device: str = "auto"):
+    def __init__(
+        self, method: str = "zca", regulariser: float = 0.01, device: str = "auto"
+    ) -> None:
         self.method = method
         self.regulariser = regulariser
         self.device = device

@@ -37,7 +37,9 @@ struct Place {
   int first_input = blockIdx.x % BLOCKS * SLICE;
 
   // Of element i of the warp's tile m, k or n. Inputs count from the slice's start.
-  INLINE int hidden(int m, int i) const { return (hidden_warp * HIDDEN_TILES + m) * 16 + g + i / 2 * 8; }
+  INLINE int hidden(int m, int i) const {
+    return (hidden_warp * HIDDEN_TILES + m) * 16 + g + i / 2 * 8;
+  }
   INLINE int input_tile(int k) const { return (input_warp * INPUT_TILES + k) * 8; }
   INLINE int input(int k, int i) const { return input_tile(k) + 2 * t + i % 2; }
   INLINE int sample(int n, int i) const { return 8 * n + 2 * t + i % 2; }
@@ -73,7 +75,8 @@ INLINE void project(CodeTiles& sums, const Place& me, Batch& batch, Weights weig
       UNROLLED(n, BATCH_TILES) multiply(sums[m][n], corrections[m][n], left, right[n]);
     }
   }
-  UNROLLED(m, HIDDEN_TILES) UNROLLED(n, BATCH_TILES) add(sums[m][n], corrections[m][n]);
+  UNROLLED(m, HIDDEN_TILES)
+    UNROLLED(n, BATCH_TILES) add(sums[m][n], corrections[m][n]);
 }
 
 // Hands `apply` the tiles of factors[hidden, sample] x batch[sample, input], for input tiles
@@ -81,7 +84,8 @@ INLINE void project(CodeTiles& sums, const Place& me, Batch& batch, Weights weig
 template <int FIRST, int LAST, class Apply>
 INLINE void outer(const CodeTiles& factors, const Place& me, Batch& batch, Apply apply) {
   Left left[HIDDEN_TILES][BATCH_TILES];
-  UNROLLED(m, HIDDEN_TILES) UNROLLED(n, BATCH_TILES) left[m][n] = Left(factors[m][n]);
+  UNROLLED(m, HIDDEN_TILES)
+    UNROLLED(n, BATCH_TILES) left[m][n] = Left(factors[m][n]);
   UNROLLED(k, LAST - FIRST) {
     const int input = me.input_tile(FIRST + k) + me.g;
     Tile changes[HIDDEN_TILES];
@@ -138,20 +142,23 @@ struct Exchange {
         UNROLLED(i, 4) words[j][i] = reinterpret_cast<volatile unsigned*>(from(j))[i];
 #endif
       }
-      UNROLLED(j, COUNT) UNROLLED(i, 4) stale |= words[j][i] ^ parity;
+      UNROLLED(j, COUNT)
+        UNROLLED(i, 4) stale |= words[j][i] ^ parity;
       if (__all_sync(ALL_LANES, !(stale & 1))) break;
       if (tries == 1 << 26) __trap();  // a partner never started: fail rather than hang the card
     }
-    UNROLLED(j, COUNT) UNROLLED(i, 4) tiles[j].at[i] = __uint_as_float(words[j][i] & ~1u);
+    UNROLLED(j, COUNT)
+      UNROLLED(i, 4) tiles[j].at[i] = __uint_as_float(words[j][i] & ~1u);
   }
 
   INLINE void post(const CodeTiles& sums, unsigned parity) const {
-    UNROLLED(m, HIDDEN_TILES) UNROLLED(n, BATCH_TILES) {
-      const int tile = first_tile() + m * BATCH_TILES + n;
-      const float* at = sums[m][n].at;
-      if constexpr (BLOCKS > 1) send(slot(tile, rank()), sums[m][n], parity);
-      else if constexpr (PARTNERS > 1) partial(tile, rank()) = {at[0], at[1], at[2], at[3]};
-    }
+    UNROLLED(m, HIDDEN_TILES)
+      UNROLLED(n, BATCH_TILES) {
+        const int tile = first_tile() + m * BATCH_TILES + n;
+        const float* at = sums[m][n].at;
+        if constexpr (BLOCKS > 1) send(slot(tile, rank()), sums[m][n], parity);
+        else if constexpr (PARTNERS > 1) partial(tile, rank()) = {at[0], at[1], at[2], at[3]};
+      }
   }
 
   INLINE void sum_owned(unsigned parity) const {
@@ -165,7 +172,8 @@ struct Exchange {
           Tile parts[AT_ONCE];
           const int first = round * AT_ONCE;
           receive(parts, parity, [&](int j) { return slot(tile, min(first + j, PARTNERS - 1)); });
-          UNROLLED(j, AT_ONCE) if (first + j < PARTNERS) add(total, parts[j]);
+          UNROLLED(j, AT_ONCE)
+            if (first + j < PARTNERS) add(total, parts[j]);
         }
         send(slot(tile, PARTNERS), total, parity);
       }
@@ -202,7 +210,9 @@ struct Feeder {
 
   INLINE static int sample(int p) { return 16 * p + threadIdx.x / 16; }
   INLINE static int input(int j) { return 16 * j + threadIdx.x % 16; }
-  INLINE const float* start(int p) const { return data + (long long)rows[p] * INPUTS + first_input; }
+  INLINE const float* start(int p) const {
+    return data + (long long)rows[p] * INPUTS + first_input;
+  }
 
   INLINE void look_up(int position) {
     const int size = min(batch_size, samples - position);
@@ -210,17 +220,19 @@ struct Feeder {
   }
   INLINE void prefetch() const {
 #ifdef AMPERE
-    UNROLLED(p, BATCH_PAIRS) UNROLLED(j, SLICE / 128 + 1) {
-      const int sector = min(8 * input(j), SLICE - 1);
-      if (rows[p] >= 0 && first_input + sector < INPUTS)
-        asm volatile("prefetch.global.L2 [%0];" ::"l"(start(p) + sector));
-    }
+    UNROLLED(p, BATCH_PAIRS)
+      UNROLLED(j, SLICE / 128 + 1) {
+        const int sector = min(8 * input(j), SLICE - 1);
+        if (rows[p] >= 0 && first_input + sector < INPUTS)
+          asm volatile("prefetch.global.L2 [%0];" ::"l"(start(p) + sector));
+      }
 #endif
   }
   INLINE void load() {
-    UNROLLED(p, BATCH_PAIRS) UNROLLED(j, SLICE / 16) {
-      values[p][j] = rows[p] >= 0 && first_input + input(j) < INPUTS ? start(p)[input(j)] : 0.f;
-    }
+    UNROLLED(p, BATCH_PAIRS)
+      UNROLLED(j, SLICE / 16) {
+        values[p][j] = rows[p] >= 0 && first_input + input(j) < INPUTS ? start(p)[input(j)] : 0.f;
+      }
   }
   INLINE void deliver(Memory& memory, unsigned key, int position, float corruption) const {
     UNROLLED(p, BATCH_PAIRS) {
@@ -245,7 +257,8 @@ INLINE float output_delta(float sum, float target, float& loss) {
   return LINEAR ? 2.f * error : 2.f * error * output * (1.f - output);
 }
 
-// Decodes the slice, turns its targets into deltas, moves its biases, and returns the thread's loss.
+// Decodes the slice, turns its targets into deltas, moves its biases, and returns the thread's
+// loss.
 INLINE float decode(Memory& memory, const Place& me, int size, float step) {
   Tile sums[OUTPUT_TILES][BATCH_PAIRS], corrections[OUTPUT_TILES][BATCH_PAIRS];
   auto first_input = [&](int j) { return 8 * (me.warp + j * WARPS); };
@@ -270,80 +283,97 @@ INLINE float decode(Memory& memory, const Place& me, int size, float step) {
     const int input = first_input(j) + 2 * me.t;
     const float2 bias = pair(memory.decoder_bias[input]);
     float2 slope = {0.f, 0.f};
-    UNROLLED(p, BATCH_PAIRS) UNROLLED(half, 2) {
-      const int sample = 16 * p + 8 * half + me.g;
-      float2& target = pair(memory.target[batch_row(sample)][input]);
-      auto delta = [&](int column, float offset, float wanted) {
-        const int i = 2 * half + column;
-        float own_loss = 0.f;
-        const float sum = sums[j][p].at[i] + corrections[j][p].at[i] + offset;
-        const float value = output_delta(sum, wanted, own_loss);
-        const bool real = sample < size && me.first_input + input + column < INPUTS;
-        loss += real ? own_loss : 0.f;
-        return real ? value : 0.f;
-      };
-      const float2 deltas = {delta(0, bias.x, target.x), delta(1, bias.y, target.y)};
-      target = deltas;
-      slope.x += deltas.x, slope.y += deltas.y;
-    }
+    UNROLLED(p, BATCH_PAIRS)
+      UNROLLED(half, 2) {
+        const int sample = 16 * p + 8 * half + me.g;
+        float2& target = pair(memory.target[batch_row(sample)][input]);
+        auto delta = [&](int column, float offset, float wanted) {
+          const int i = 2 * half + column;
+          float own_loss = 0.f;
+          const float sum = sums[j][p].at[i] + corrections[j][p].at[i] + offset;
+          const float value = output_delta(sum, wanted, own_loss);
+          const bool real = sample < size && me.first_input + input + column < INPUTS;
+          loss += real ? own_loss : 0.f;
+          return real ? value : 0.f;
+        };
+        const float2 deltas = {delta(0, bias.x, target.x), delta(1, bias.y, target.y)};
+        target = deltas;
+        slope.x += deltas.x, slope.y += deltas.y;
+      }
     UNROLLED(level, 3) {
       slope.x += __shfl_xor_sync(ALL_LANES, slope.x, 4 << level);
       slope.y += __shfl_xor_sync(ALL_LANES, slope.y, 4 << level);
     }
     __syncwarp();
-    if (me.g == 0) pair(memory.decoder_bias[input]) = {bias.x + step * slope.x, bias.y + step * slope.y};
+    if (me.g == 0)
+      pair(memory.decoder_bias[input]) = {bias.x + step * slope.x, bias.y + step * slope.y};
   }
   return loss;
 }
 
 // Calls `visit` with each of the thread's weights and biases and its home in global memory.
 template <class Visit>
-INLINE void visit_parameters(Memory& memory, const Place& me, Tile (&own)[HIDDEN_TILES][INPUT_TILES],
-                             float* encoder, float* encoder_bias, float* decoder,
-                             float* decoder_bias, Visit visit) {
-  UNROLLED(m, HIDDEN_TILES) UNROLLED(k, INPUT_TILES) UNROLLED(i, 4) {
-    const int input = me.first_input + me.input(k, i), hidden = me.hidden(m, i);
-    if constexpr (!TIED) visit(own[m][k].at[i], encoder + input * HIDDEN + hidden, input < INPUTS && hidden < HIDDEN);
-  }
+INLINE void visit_parameters(Memory& memory, const Place& me,
+                             Tile (&own)[HIDDEN_TILES][INPUT_TILES], float* encoder,
+                             float* encoder_bias, float* decoder, float* decoder_bias,
+                             Visit visit) {
+  UNROLLED(m, HIDDEN_TILES)
+    UNROLLED(k, INPUT_TILES)
+      UNROLLED(i, 4) {
+        const int input = me.first_input + me.input(k, i), hidden = me.hidden(m, i);
+        if constexpr (!TIED)
+          visit(own[m][k].at[i], encoder + input * HIDDEN + hidden,
+                input < INPUTS && hidden < HIDDEN);
+      }
   for (int i = threadIdx.x; i < SLICE * CODE; i += THREADS) {
     const int input = me.first_input + i / CODE, hidden = i % CODE;
-    visit(memory.decoder[hidden][i / CODE], decoder + input * HIDDEN + hidden, input < INPUTS && hidden < HIDDEN);
+    visit(memory.decoder[hidden][i / CODE], decoder + input * HIDDEN + hidden,
+          input < INPUTS && hidden < HIDDEN);
   }
   for (int i = threadIdx.x; i < SLICE; i += THREADS)
     visit(memory.decoder_bias[i], decoder_bias + me.first_input + i, me.first_input + i < INPUTS);
   // Every block of a seed holds the same encoder biases, and stores the same bits.
-  for (int i = threadIdx.x; i < CODE; i += THREADS) visit(memory.encoder_bias[i], encoder_bias + i, i < HIDDEN);
+  for (int i = threadIdx.x; i < CODE; i += THREADS)
+    visit(memory.encoder_bias[i], encoder_bias + i, i < HIDDEN);
 }
 
 extern "C" __global__ void __launch_bounds__(THREADS, 1)
-train_epoch(float* encoder, float* encoder_bias, float* decoder, float* decoder_bias,
-            const float* data, long long data_stride, const int* order, const unsigned* keys,
-            uint4* mail, double* losses, int first_seed, int samples, int batch_size, float rate,
-            float corruption) {
+    train_epoch(float* encoder, float* encoder_bias, float* decoder, float* decoder_bias,
+                const float* data, long long data_stride, const int* order, const unsigned* keys,
+                uint4* mail, double* losses, int first_seed, int samples, int batch_size,
+                float rate, float corruption) {
   extern __shared__ float4 shared[];
   static_assert(sizeof(Memory) == SHARED_BYTES, "layout.py must count what Memory holds");
   Memory& memory = *reinterpret_cast<Memory*>(shared);
   const Place me;
   const long long seed = first_seed + blockIdx.x / BLOCKS;
   const unsigned key = keys[seed];
-  const Exchange exchange{memory, me, mail + seed * HIDDEN_WARPS * WARP_TILES * (PARTNERS + 1) * 32};
-  Feeder feeder{data + seed * data_stride, order + seed * samples, samples, batch_size, me.first_input};
+  const Exchange exchange{memory, me,
+                          mail + seed * HIDDEN_WARPS * WARP_TILES * (PARTNERS + 1) * 32};
+  Feeder feeder{data + seed * data_stride, order + seed * samples, samples, batch_size,
+                me.first_input};
 
   Tile own[HIDDEN_TILES][INPUT_TILES];
   auto each_parameter = [&](auto visit) {
-    visit_parameters(memory, me, own, encoder + seed * INPUTS * HIDDEN, encoder_bias + seed * HIDDEN,
-                     decoder + seed * INPUTS * HIDDEN, decoder_bias + seed * INPUTS, visit);
+    visit_parameters(memory, me, own, encoder + seed * INPUTS * HIDDEN,
+                     encoder_bias + seed * HIDDEN, decoder + seed * INPUTS * HIDDEN,
+                     decoder_bias + seed * INPUTS, visit);
   };
   auto decoder_tile = [&](int m, int k) { return read_decoder(memory, me, m, k); };
-  auto move_decoder = [&](int m, int k, const Tile& change) { add_to_decoder(memory, me, m, k, change); };
+  auto move_decoder = [&](int m, int k, const Tile& change) {
+    add_to_decoder(memory, me, m, k, change);
+  };
   auto encoder_tile = [&](int m, int k) { return TIED ? decoder_tile(m, k) : own[m][k]; };
   auto move_encoder = [&](int m, int k, const Tile& change) {
     if constexpr (TIED) move_decoder(m, k, change);
     else add(own[m][k], change);
   };
   auto each_code = [&](CodeTiles& tiles, auto visit) {
-    UNROLLED(m, HIDDEN_TILES) UNROLLED(n, BATCH_TILES) UNROLLED(i, 4)
-      visit(tiles[m][n].at[i], memory.code[me.sample(n, i)][me.hidden(m, i)], me.hidden(m, i), (m * BATCH_TILES + n) * 4 + i);
+    UNROLLED(m, HIDDEN_TILES)
+      UNROLLED(n, BATCH_TILES)
+        UNROLLED(i, 4)
+          visit(tiles[m][n].at[i], memory.code[me.sample(n, i)][me.hidden(m, i)], me.hidden(m, i),
+                (m * BATCH_TILES + n) * 4 + i);
   };
 
   each_parameter([](float& value, const float* home, bool real) { value = real ? *home : 0.f; });
@@ -385,16 +415,21 @@ train_epoch(float* encoder, float* encoder_bias, float* decoder, float* decoder_
     exchange.collect(deltas, 0);
 
     feeder.load();
-    each_code(deltas, [&](float& delta, float code, int, int) { delta *= step * code * (1.f - code); });
-    UNROLLED(m, HIDDEN_TILES) UNROLLED(half, 2) {
-      float change = 0.f;
-      UNROLLED(n, BATCH_TILES) change += deltas[m][n].at[2 * half] + deltas[m][n].at[2 * half + 1];
-      UNROLLED(level, 2) change += __shfl_xor_sync(ALL_LANES, change, 1 << level);
-      if (me.t == 0 && me.input_warp == 0) memory.encoder_bias[me.hidden(m, 2 * half)] += change;
-    }
+    each_code(deltas,
+              [&](float& delta, float code, int, int) { delta *= step * code * (1.f - code); });
+    UNROLLED(m, HIDDEN_TILES)
+      UNROLLED(half, 2) {
+        float change = 0.f;
+        UNROLLED(n, BATCH_TILES)
+          change += deltas[m][n].at[2 * half] + deltas[m][n].at[2 * half + 1];
+        UNROLLED(level, 2) change += __shfl_xor_sync(ALL_LANES, change, 1 << level);
+        if (me.t == 0 && me.input_warp == 0) memory.encoder_bias[me.hidden(m, 2 * half)] += change;
+      }
     outer<0, INPUT_TILES>(deltas, me, memory.noisy, move_encoder);
     __syncthreads();
   }
-  each_parameter([](float value, float* home, bool real) { if (real) *home = value; });
+  each_parameter([](float value, float* home, bool real) {
+    if (real) *home = value;
+  });
   losses[(seed * BLOCKS + blockIdx.x % BLOCKS) * THREADS + threadIdx.x] = loss;
 }

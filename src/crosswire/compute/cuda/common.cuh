@@ -30,7 +30,9 @@ struct Tile {
 };
 
 // The tensor cores round toward zero, so anything that lasts is summed outside them.
-INLINE void add(Tile& sum, const Tile& term) { UNROLLED(i, 4) sum.at[i] += term.at[i]; }
+INLINE void add(Tile& sum, const Tile& term) {
+  UNROLLED(i, 4) sum.at[i] += term.at[i];
+}
 
 INLINE unsigned bfloat_pair(float first, float second) {
 #ifdef AMPERE

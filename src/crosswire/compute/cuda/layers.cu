@@ -2,25 +2,29 @@
 
 #include "product.cuh"
 
-#define EACH_RESULT(run, i) UNROLLED(run, Results::RUNS) UNROLLED(i, 4)
+#define EACH_RESULT(run, i)    \
+  UNROLLED(run, Results::RUNS) \
+    UNROLLED(i, 4)
 
 #if LEFT_DEEP
 
 // `activation` indexes ACTIVATIONS in backend.py. `bias` and `samples` may be null.
 extern "C" __global__ void __launch_bounds__(THREADS, RESIDENT)
-dense(OPERAND(inputs), OPERAND(weights), SHARE, const float* bias, float* outputs, float* samples,
-      const unsigned* keys, int stream, int depth, int activation) {
+    dense(OPERAND(inputs), OPERAND(weights), SHARE, const float* bias, float* outputs,
+          float* samples, const unsigned* keys, int stream, int depth, int activation) {
   const Share share = SHARE_GIVEN;
   const int column = share.first_column + Results::item();
   float offsets[4];
-  UNROLLED(i, 4) offsets[i] = bias ? bias[blockIdx.y * columns + min(column + i, columns - 1)] : 0.f;
+  UNROLLED(i, 4)
+    offsets[i] = bias ? bias[blockIdx.y * columns + min(column + i, columns - 1)] : 0.f;
   unsigned row_keys[Results::RUNS];
   Results sums;
   product(sums, share, depth, OPERAND_OF(inputs), OPERAND_OF(weights), {}, {}, [&] {
-    if (samples) UNROLLED(run, Results::RUNS) {
-      const int row = min(share.first_row + Results::line(run), rows - 1);
-      row_keys[run] = keys[(long long)blockIdx.y * rows + row];
-    }
+    if (samples)
+      UNROLLED(run, Results::RUNS) {
+        const int row = min(share.first_row + Results::line(run), rows - 1);
+        row_keys[run] = keys[(long long)blockIdx.y * rows + row];
+      }
   });
   EACH_RESULT(run, i) {
     const float sum = sums.at[run][i] + offsets[i];
@@ -68,10 +72,10 @@ struct Descent {
 
 // The blocks after the weights' take the input biases and then the output biases.
 extern "C" __global__ void __launch_bounds__(THREADS, RESIDENT)
-descend(OPERAND(inputs), OPERAND(deltas), OPERAND(minus_inputs), OPERAND(minus_deltas), SHARE,
-        float* weights, float* weight_velocity, float* input_bias, float* input_velocity,
-        float* output_bias, float* output_velocity, const float* rates, int batch_size,
-        float momentum, float decay) {
+    descend(OPERAND(inputs), OPERAND(deltas), OPERAND(minus_inputs), OPERAND(minus_deltas), SHARE,
+            float* weights, float* weight_velocity, float* input_bias, float* input_velocity,
+            float* output_bias, float* output_velocity, const float* rates, int batch_size,
+            float momentum, float decay) {
   const Share share = SHARE_GIVEN;
   const Descent descent{rates[blockIdx.y], momentum, 1.f / batch_size};
   const int output_block = blockIdx.x - gridDim.x + (columns + THREADS - 1) / THREADS;
@@ -88,7 +92,8 @@ descend(OPERAND(inputs), OPERAND(deltas), OPERAND(minus_inputs), OPERAND(minus_d
             share.read(values, weights);
             if (weight_velocity) share.read(velocities, weight_velocity);
           });
-  EACH_RESULT(run, i) descent.move(values.at[run][i], velocities.at[run][i], sums.at[run][i], decay);
+  EACH_RESULT(run, i)
+    descent.move(values.at[run][i], velocities.at[run][i], sums.at[run][i], decay);
   share.write(values, weights);
   if (weight_velocity) share.write(velocities, weight_velocity);
 }

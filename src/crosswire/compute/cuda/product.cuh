@@ -25,7 +25,8 @@ struct Operand {
   }
 };
 #define OPERAND(name) const float *name, long long name##_seeds, int name##_lines
-#define OPERAND_OF(name) Operand{name, name##_seeds, name##_lines}
+#define OPERAND_OF(name) \
+  Operand { name, name##_seeds, name##_lines }
 
 // Up to LINES x LENGTH of a matrix, held by the block's threads in runs of four.
 template <int LINES, int LENGTH>
@@ -60,7 +61,8 @@ struct Patch {
       if constexpr (ALIGNED) {
         if (real > 0) *reinterpret_cast<float4*>(to) = {four[0], four[1], four[2], four[3]};
       } else {
-        UNROLLED(i, 4) if (i < real) to[i] = four[i];
+        UNROLLED(i, 4)
+          if (i < real) to[i] = four[i];
       }
     }
   }
@@ -75,7 +77,8 @@ struct Slab {
 
   INLINE static void fetch(Floats& floats, const Operand& from, int first, int extent,
                            int first_depth, int depth) {
-    if constexpr (DEEP) floats.read(from.line(first) + first_depth, from.line_stride, extent, depth);
+    if constexpr (DEEP)
+      floats.read(from.line(first) + first_depth, from.line_stride, extent, depth);
     else floats.read(from.line(first_depth) + first, from.line_stride, depth, extent);
   }
 
@@ -104,8 +107,8 @@ struct Slab {
     UNROLLED(plane, 2) {
       const unsigned address = __cvta_generic_to_shared(
           &pairs[plane][(DEEP ? index : k) + lane % 8][(DEEP ? k : index) / 2]);
-#define LOAD(order)                                                                           \
-  asm volatile("ldmatrix.sync.aligned.m8n8.x4" order ".shared.b16 {%0, %1, %2, %3}, [%4];"    \
+#define LOAD(order)                                                                             \
+  asm volatile("ldmatrix.sync.aligned.m8n8.x4" order ".shared.b16 {%0, %1, %2, %3}, [%4];"      \
                : "=r"(to[plane][0]), "=r"(to[plane][1]), "=r"(to[plane][2]), "=r"(to[plane][3]) \
                : "r"(address))
       if constexpr (DEEP) LOAD("");
@@ -133,14 +136,18 @@ struct Stage {
     unsigned lefts[ROW_TILES][2][4], rights[COLUMN_TILES / 2][2][4];
     UNROLLED(n, COLUMN_TILES / 2) right.load<false>(rights[n], column + 16 * n, k);
     UNROLLED(m, ROW_TILES) left.load<true>(lefts[m], row + 16 * m, k);
-    UNROLLED(m, ROW_TILES) UNROLLED(term, 3) UNROLLED(n, COLUMN_TILES)
-      multiply_bfloats(sums[m][n], lefts[m][term == 1], rights[n / 2][term == 2] + n % 2 * 2);
+    UNROLLED(m, ROW_TILES)
+      UNROLLED(term, 3)
+        UNROLLED(n, COLUMN_TILES)
+          multiply_bfloats(sums[m][n], lefts[m][term == 1], rights[n / 2][term == 2] + n % 2 * 2);
 #else
     const int g = threadIdx.x % 32 / 4, t = threadIdx.x % 4;
-    UNROLLED(m, ROW_TILES) UNROLLED(n, COLUMN_TILES) UNROLLED(i, 4)
-      for (int at = k; at < k + 16; at++)
-        sums[m][n].at[i] += left.value(row + 16 * m + g + i / 2 * 8, at) *
-                            right.value(column + 8 * n + 2 * t + i % 2, at);
+    UNROLLED(m, ROW_TILES)
+      UNROLLED(n, COLUMN_TILES)
+        UNROLLED(i, 4)
+          for (int at = k; at < k + 16; at++)
+            sums[m][n].at[i] += left.value(row + 16 * m + g + i / 2 * 8, at) *
+                                right.value(column + 8 * n + 2 * t + i % 2, at);
 #endif
   }
 };
@@ -154,7 +161,8 @@ using Results = Patch<ROWS, COLUMNS>;
 
 // The block's share of a stack of rows x columns results, which `divide` in layout.py has cut up.
 #define SHARE int rows, int columns, int row_step, int column_step, unsigned across
-#define SHARE_GIVEN Share{rows, columns, row_step, column_step, across}
+#define SHARE_GIVEN \
+  Share { rows, columns, row_step, column_step, across }
 struct Share {
   int rows, columns, row_step, column_step;
   unsigned across;
@@ -185,14 +193,18 @@ INLINE void product(Results& results, const Share& share, int depth, Operand lef
   // The slabs to subtract come first.
   const int added = (depth + DEPTH - 1) / DEPTH, subtracted = minus_left.data ? added : 0;
   const int slabs = subtracted + added;
-  auto first_depth = [&](int slab) { return (slab < subtracted ? slab : slab - subtracted) * DEPTH; };
+  auto first_depth = [&](int slab) {
+    return (slab < subtracted ? slab : slab - subtracted) * DEPTH;
+  };
   LeftSlab::Floats lefts[AHEAD];
   RightSlab::Floats rights[AHEAD];
   auto fetch = [&](int place, int slab) {
     const bool minus = slab < subtracted;
     const int first = first_depth(slab), rest = min(DEPTH, depth - first);
-    LeftSlab::fetch(lefts[place], minus ? minus_left : left, share.first_row, share.height, first, rest);
-    RightSlab::fetch(rights[place], minus ? minus_right : right, share.first_column, share.width, first, rest);
+    LeftSlab::fetch(lefts[place], minus ? minus_left : left, share.first_row, share.height, first,
+                    rest);
+    RightSlab::fetch(rights[place], minus ? minus_right : right, share.first_column, share.width,
+                     first, rest);
   };
 
   Tiles totals;
@@ -213,24 +225,33 @@ INLINE void product(Results& results, const Share& share, int depth, Operand lef
         if (LEFT_DEEP) stage.multiply_into(sums, row, column, k);
         else if (first_depth(slab) + k < depth) stage.multiply_into(totals, row, column, k);
       }
-      if (LEFT_DEEP) UNROLLED(m, ROW_TILES) UNROLLED(n, COLUMN_TILES) add(totals[m][n], sums[m][n]);
+      if (LEFT_DEEP)
+        UNROLLED(m, ROW_TILES)
+          UNROLLED(n, COLUMN_TILES) add(totals[m][n], sums[m][n]);
       if (slab == subtracted - 1)
-        UNROLLED(m, ROW_TILES) UNROLLED(n, COLUMN_TILES) UNROLLED(i, 4) totals[m][n].at[i] *= -1.f;
+        UNROLLED(m, ROW_TILES)
+          UNROLLED(n, COLUMN_TILES)
+            UNROLLED(i, 4) totals[m][n].at[i] *= -1.f;
     }
   }
 
   __syncthreads();
   const int g = threadIdx.x % 32 / 4, t = threadIdx.x % 4;
-  UNROLLED(m, ROW_TILES) UNROLLED(n, COLUMN_TILES) UNROLLED(half, 2) {
-    float* first = &memory.sums[depth_warp][row + 16 * m + 8 * half + g][column + 8 * n + 2 * t];
-    *reinterpret_cast<float2*>(first) = {totals[m][n].at[2 * half], totals[m][n].at[2 * half + 1]};
-  }
+  UNROLLED(m, ROW_TILES)
+    UNROLLED(n, COLUMN_TILES)
+      UNROLLED(half, 2) {
+        float* first =
+            &memory.sums[depth_warp][row + 16 * m + 8 * half + g][column + 8 * n + 2 * t];
+        *reinterpret_cast<float2*>(first) = {totals[m][n].at[2 * half],
+                                             totals[m][n].at[2 * half + 1]};
+      }
   meanwhile();
   __syncthreads();
-  UNROLLED(run, Results::RUNS) UNROLLED(part, DEPTH_WARPS) {
-    const int line = Results::exists(run) ? Results::line(run) : 0;
-    const float4 four = *reinterpret_cast<float4*>(&memory.sums[part][line][Results::item()]);
-    const float terms[] = {four.x, four.y, four.z, four.w};
-    UNROLLED(i, 4) results.at[run][i] = part ? results.at[run][i] + terms[i] : terms[i];
-  }
+  UNROLLED(run, Results::RUNS)
+    UNROLLED(part, DEPTH_WARPS) {
+      const int line = Results::exists(run) ? Results::line(run) : 0;
+      const float4 four = *reinterpret_cast<float4*>(&memory.sums[part][line][Results::item()]);
+      const float terms[] = {four.x, four.y, four.z, four.w};
+      UNROLLED(i, 4) results.at[run][i] = part ? results.at[run][i] + terms[i] : terms[i];
+    }
 }
