@@ -6,16 +6,16 @@ from typing import IO, Any, NamedTuple
 
 import numpy as np
 import pi_heif
-from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 from PIL import Image, ImageOps, UnidentifiedImageError
 
+from crosswire.compute.cpu.crops import mix_rows
 from crosswire.data.sources import Unusable
 
 MAX_PIXELS = 250_000_000
 # Content chooses the decoder, but only among these: others start outside programs.
 _FORMATS = ("JPEG", "PNG", "TIFF", "WEBP", "AVIF", "HEIF", "BMP", "GIF", "PPM", "JPEG2000")
-_CACHED_PIXELS = 160_000  # crops are resized in groups that stay in the processor's cache
+_CACHED_PIXELS = 50_000  # crops are resized in groups that stay in the processor's cache
 
 pi_heif.register_heif_opener()
 Image.MAX_IMAGE_PIXELS = MAX_PIXELS  # Pillow's own limit lies below real cameras
@@ -68,15 +68,15 @@ def crops(photo: Photo, corners: NDArray[np.intp], crop: int, size: int) -> NDAr
     Resizing is linear, so it is two matrix products. Each square has products of its own, which
     keeps its bits independent of its neighbours in `corners`.
     """
-    down = _resizer(crop, size)
+    down, spans = _resizer(crop, size)
     across = np.ascontiguousarray(down.T / np.float32(photo.white))
-    squares = sliding_window_view(photo.pixels, (crop, crop))
+    pixels = np.ascontiguousarray(photo.pixels, photo.pixels.dtype.newbyteorder("="))
+    corners = np.ascontiguousarray(corners)
     patches = np.empty((len(corners), size, size), np.float32)
-    step = max(1, _CACHED_PIXELS // crop**2)
+    step = max(1, _CACHED_PIXELS // (crop * size))
     for start in range(0, len(corners), step):
-        rows, columns = corners[start : start + step].T
-        group = squares[rows, columns].astype(np.float32, copy=False)
-        np.matmul(down @ group, across, out=patches[start : start + step])
+        group = np.s_[start : start + step]
+        np.matmul(mix_rows(pixels, corners[group], down, spans), across, out=patches[group])
     return patches.clip(0, 1, out=patches).reshape(len(corners), size * size)
 
 
@@ -87,10 +87,11 @@ def thumbnail(photo: Photo, longest: int = 512) -> NDArray[np.float32]:
 
 
 @cache
-def _resizer(crop: int, size: int) -> NDArray[np.float32]:
-    """Pillow's antialiased bilinear filter as a (size, crop) matrix."""
+def _resizer(crop: int, size: int) -> tuple[NDArray[np.float32], NDArray[np.intp]]:
+    """Pillow's antialiased bilinear filter as a (size, crop) matrix, and its rows' spans."""
     identity = Image.fromarray(np.eye(crop, dtype=np.float32))
-    return np.array(identity.resize((crop, size), Image.Resampling.BILINEAR))
+    matrix = np.array(identity.resize((crop, size), Image.Resampling.BILINEAR))
+    return matrix, np.array([np.flatnonzero(row)[[0, -1]] + [0, 1] for row in matrix])
 
 
 def _one_channel(image: Image.Image) -> Image.Image:
