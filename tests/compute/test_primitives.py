@@ -98,6 +98,10 @@ def test_descend(backend, seeds, batch, inputs, outputs, contrastive):
             assert_close(backend, parameter.velocity, step)
 
 
+def test_descend_on_a_batch_that_the_cpu_hands_to_blas(cpu):
+    test_descend(cpu, 2, 512, 9, 513, contrastive=False)
+
+
 def test_every_device_makes_the_same_draws(backend, cpu):
     keys = cpu.row_keys(cpu.keys([0, 1], "test"), 5)
     bits = branch(branch(keys, np.full(1, 3, np.uint32))[..., None], np.arange(300, dtype="u4"))

@@ -32,10 +32,10 @@ class Autoencoder:
         """(seeds, samples): the loss of reconstructing `inputs` from their masked selves."""
         return self._loss(self.encode(inputs, keys), inputs)
 
-    def _loss(self, code: Array, targets: Array) -> Array:
+    def _loss(self, code: Array, targets: Array, output: Array | None = None) -> Array:
         layer, xp = self.layer, self.backend.xp
         if layer.loss == "squared":
-            return xp.square(self.decode(code) - targets).sum(-1)
+            return xp.square((self.decode(code) if output is None else output) - targets).sum(-1)
         sums = self.backend.dense(code, layer.decoder.mT, layer.decoder_bias)
         return (xp.logaddexp(np.float32(0), sums) - targets * sums).sum(-1)
 
@@ -46,7 +46,7 @@ class Autoencoder:
         noisy = backend.mask(clean, batch.keys, layer.corruption)
         code = backend.dense(noisy, layer.encoder, layer.encoder_bias, "sigmoid")
         output = self.decode(code)
-        loss = self._loss(code, clean)
+        loss = self._loss(code, clean, output)
 
         output_delta = output - clean
         if layer.loss == "squared":

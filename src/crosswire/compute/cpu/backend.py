@@ -18,6 +18,8 @@ from crosswire.compute.cpu import autoencoder, elementwise, layers
 
 # Skipping zeros needs an index of the input, which should stay in cache.
 _MOST_SPARSE_ROWS = 1024
+# From this many samples and units on, BLAS gains more by packing its operands than that costs.
+_PACKING_PAYS = 512
 
 
 def _velocity(parameter: Parameter, seed: int) -> Array:
@@ -73,9 +75,12 @@ class CpuBackend(Backend):
         terms = (inputs, deltas, *(minus or (inputs[:, :0], deltas[:, :0])))
         for seed, value in enumerate(weights.value):
             own = tuple(self._operand(term[seed % len(term)]) for term in terms)
-            layers.move_weights(
-                value, _velocity(weights, seed), own, rate[seed], inertia, shrinkage
-            )
+            velocity, descent = _velocity(weights, seed), (rate[seed], inertia, shrinkage)
+            if minus is None and min(deltas.shape[1:]) >= _PACKING_PAYS:
+                gradient = own[0].T @ (own[1] / np.float32(len(own[1])))
+                layers.move(value.ravel(), velocity, gradient.ravel(), *descent)
+            else:
+                layers.move_weights(value, velocity, own, *descent)
             for bias, plus, less in zip((input_bias, output_bias), own[:2], own[2:], strict=True):
                 if bias is not None:
                     state = bias.value[seed], _velocity(bias, seed)
@@ -93,8 +98,10 @@ class CpuBackend(Backend):
 
     def denoising_epoch(
         self, layer: Denoiser, data: Array, order: Array, keys: Array, batch_size: int, rate: float
-    ) -> Array:
+    ) -> Array | None:
         seeds, inputs, hidden = layer.encoder.shape
+        if min(hidden, batch_size) >= _PACKING_PAYS:
+            return None
         scratch = autoencoder.workspace(inputs, hidden, min(batch_size, order.shape[1]))
         encoder = autoencoder.padded(inputs, hidden)
         decoder = encoder if layer.tied else autoencoder.padded(inputs, hidden)
