@@ -127,13 +127,12 @@ class ProductLayout(NamedTuple):
 PRODUCT_LAYOUTS = {
     "dense": [
         ProductLayout(128, 64, 32, 4, 2, 1, 2),
-        ProductLayout(64, 64, 64, 2, 2, 2, 1),
-        ProductLayout(64, 32, 64, 2, 1, 2, 1),
+        ProductLayout(64, 32, 64, 2, 1, 1, 2),
         ProductLayout(32, 32, 64, 2, 1, 2, 2),
     ],
     "descend": [
-        ProductLayout(128, 128, 32, 2, 4, 1, 1),
-        ProductLayout(64, 64, 32, 2, 4, 2, 2),
+        ProductLayout(64, 128, 32, 2, 4, 1, 2),
+        ProductLayout(64, 64, 64, 2, 4, 1, 2),
     ],
 }
 

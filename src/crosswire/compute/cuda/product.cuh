@@ -1,8 +1,8 @@
 // A float32 matrix product of any shape on the tensor cores. It stands in for cuBLAS, which CuPy
 // cannot record in a graph.
 //
-// On its way to shared memory each factor is split into two bfloat16s, a + a'. Then ab + a'b + ab'
-// is within 2^-16 of the product, which is about what summing in float32 loses.
+// On its way to shared memory each factor is split into two bfloat16s, a + a', which hold it
+// to within 2^-17. All four of their products are summed.
 //
 // A block computes up to ROWS x COLUMNS of the result for seed blockIdx.y, in slabs DEPTH deep that
 // its warps divide ROW_WARPS x COLUMN_WARPS x DEPTH_WARPS ways, while AHEAD more slabs are on their
@@ -137,9 +137,9 @@ struct Stage {
     UNROLLED(n, COLUMN_TILES / 2) right.load<false>(rights[n], column + 16 * n, k);
     UNROLLED(m, ROW_TILES) left.load<true>(lefts[m], row + 16 * m, k);
     UNROLLED(m, ROW_TILES)
-      UNROLLED(term, 3)
+      UNROLLED(term, 4)
         UNROLLED(n, COLUMN_TILES)
-          multiply_bfloats(sums[m][n], lefts[m][term == 1], rights[n / 2][term == 2] + n % 2 * 2);
+          multiply_bfloats(sums[m][n], lefts[m][term % 2], rights[n / 2][term / 2] + n % 2 * 2);
 #else
     const int g = threadIdx.x % 32 / 4, t = threadIdx.x % 4;
     UNROLLED(m, ROW_TILES)
