@@ -102,6 +102,13 @@ def test_a_difference_between_models_that_learned_nothing_is_no_finding(curricul
     assert text.count("cannot be judged") == 2
 
 
+def test_only_the_top_layer_metric_carries_its_caveat(curricula, simulate, write):
+    scores = simulate(curricula)
+    rows = pd.concat([scores.rows, scores.rows.assign(metric="top_layer")])
+    assert "its own codes" in write(Scores(rows, scores.baselines, "top_layer"), curricula)[1]
+    assert "its own codes" not in write(scores, curricula)[1]
+
+
 def test_one_model_that_learned_nothing_is_flagged(curricula, simulate):
     table = contrasts(simulate(curricula, {"images+audio": 60}), curricula)
     assert list(table["note"] != "") == [False, False, True, True, False, True]

@@ -30,6 +30,10 @@ NO_PAIRS = (
     "There is nothing to compare: transfer.curricula needs a data set alone and after another, "
     "as in images and audio+images."
 )
+TOP_LAYER_CAVEAT = (
+    "The top_layer metric scores each network on its own codes, so it can fall while the "
+    "reconstruction gets worse. Check a gain under the stack metric, which needs no new training."
+)
 
 
 def contrasts(scores: Scores, curricula: Sequence[str]) -> pd.DataFrame:
@@ -137,5 +141,7 @@ def write_table1(
         table["note"] = (table["note"] + "; one seed gives no p-value").str.removeprefix("; ")
     title = f"Table 1. Single-modal minus multi-modal test error (metric: {scores.metric})"
     notes = [*hypothesis_verdicts(table), scope(scores.seeds, sources)]
+    if scores.metric == "top_layer":
+        notes.append(TOP_LAYER_CAVEAT)
     write_table(path, table, title, notes, shown)
     write_text(verdict, "\n".join(notes) + "\n")
