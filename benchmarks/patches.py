@@ -4,7 +4,6 @@ Times are CPU seconds, the best of three runs, so imports and compilation are no
 """
 
 import argparse
-import time
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
@@ -18,7 +17,7 @@ from PIL import Image
 from threadpoolctl import threadpool_limits
 
 from benchmarks import inputs
-from benchmarks.steps import write_result
+from benchmarks.steps import cpu_seconds, write_result
 from crosswire.data.formats import is_kind
 from crosswire.data.patches import write_patches
 from crosswire.data.spectrogram import Spectrogram
@@ -100,11 +99,9 @@ def cases(options: argparse.Namespace, work: Path) -> Iterator[tuple[str, Datase
     yield "2 MP3s of 10 min", AudioDataset(source=str(inputs.long_mp3s(work, 2)), patches=20_000)
 
 
-def cpu_seconds(contender: Callable[[Any, Path], None], dataset: Dataset) -> float:
+def time_extraction(contender: Callable[[Any, Path], None], dataset: Dataset) -> float:
     with TemporaryDirectory() as folder:
-        started = time.process_time()
-        contender(dataset, Path(folder))
-        return time.process_time() - started
+        return cpu_seconds(contender, dataset, Path(folder))
 
 
 def main() -> None:
@@ -113,7 +110,7 @@ def main() -> None:
         for case, dataset in cases(options, Path(work)):
             peers = PEERS[dataset.kind]
             seconds = {
-                name: min(cpu_seconds(contender, dataset) for _ in range(3))
+                name: min(time_extraction(contender, dataset) for _ in range(3))
                 for name, contender in {"crosswire": crosswire, **peers, "decoding": decode}.items()
             }
             results[case] = {

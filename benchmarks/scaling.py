@@ -6,9 +6,7 @@ Through Python: the estimators on the same photo patches. The largest size needs
 
 import json
 import re
-import time
 from collections import defaultdict
-from collections.abc import Callable
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -17,7 +15,7 @@ import numpy as np
 
 from benchmarks import inputs
 from benchmarks.pipeline import rule_times, run
-from benchmarks.steps import call, write_result
+from benchmarks.steps import call, wall_seconds, write_result
 
 SIZES = (10_000, 100_000, 1_000_000)
 TARGETS = [
@@ -35,12 +33,6 @@ def peak_gigabytes(folder: Path) -> dict[str, float]:
     return peaks
 
 
-def seconds(work: Callable[..., object], *arguments: Any) -> float:
-    started = time.perf_counter()
-    work(*arguments)
-    return time.perf_counter() - started
-
-
 def time_estimators(path: str) -> dict[str, float]:
     from crosswire.estimators.autoencoder import StackedAutoencoder
     from crosswire.estimators.rbm import RBM
@@ -50,7 +42,7 @@ def time_estimators(path: str) -> dict[str, float]:
     for model in (Whitener(), StackedAutoencoder(epochs=1), RBM(epochs=1)):
         model.set_params(device="cpu").fit(rows[:100])  # loads the kernels
         for method in ("fit", "transform"):
-            times[f"{type(model).__name__}.{method}"] = seconds(getattr(model, method), rows)
+            times[f"{type(model).__name__}.{method}"] = wall_seconds(getattr(model, method), rows)
     return times
 
 
@@ -59,7 +51,8 @@ def time_encoding(results: str, files: dict[str, str]) -> dict[str, float]:
 
     trained = load_run(results, "audio+images", device="cpu")
     return {
-        name: min(seconds(trained.encode, file) for _ in range(2)) for name, file in files.items()
+        name: min(wall_seconds(trained.encode, file) for _ in range(2))
+        for name, file in files.items()
     }
 
 

@@ -6,6 +6,7 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -45,6 +46,15 @@ def call(function: Callable[..., Any], *arguments: Any) -> Any:
 
 def contender(name: str) -> Any:
     return importlib.import_module(f"benchmarks.peers.with_{name}")
+
+
+def timed(clock: Callable[[], float], work: Callable[..., object], *arguments: Any) -> float:
+    started = clock()
+    work(*arguments)
+    return clock() - started
+
+
+wall_seconds, cpu_seconds = partial(timed, time.perf_counter), partial(timed, time.process_time)
 
 
 def best_seconds(work: Callable[[], object], wait: Callable[[], None], repeats: int = 3) -> float:

@@ -4,7 +4,6 @@ Each contender fits on the training split of 100,000 photo patches, whitens all 
 saves them, on one core. Times are CPU seconds.
 """
 
-import time
 import warnings
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -18,7 +17,7 @@ from sklearn.exceptions import ConvergenceWarning
 from threadpoolctl import threadpool_limits
 
 from benchmarks import inputs
-from benchmarks.steps import write_result
+from benchmarks.steps import cpu_seconds, write_result
 from crosswire.data.patches import write_patches
 from crosswire.data.rows import Rows
 from crosswire.data.splits import SPLITS
@@ -27,12 +26,6 @@ from crosswire.settings.datasets import ImageDataset
 
 GAUSSIAN_LOG_COSH = 0.374567
 FASTICA_ROUND, FASTICA_LIMIT = 10, 200  # iterations; the limit is scikit-learn's default
-
-
-def timed(work: Callable[..., object], *arguments: Any) -> float:
-    started = time.process_time()
-    work(*arguments)
-    return time.process_time() - started
 
 
 def save_all(transform: Callable[[Rows], Rows], patches: Path, prepared: Path) -> None:
@@ -68,24 +61,24 @@ def compare_pca(patches: Path, prepared: Path) -> Iterator[dict[str, Any]]:
         "scikit-learn PCA, float64": partial(scikit_pca, dtype=np.float64),
     }
     for name, contender in contenders.items():
-        seconds = min(timed(contender, patches, prepared) for _ in range(3))
+        seconds = min(cpu_seconds(contender, patches, prepared) for _ in range(3))
         yield {"name": name, "cpu_seconds": seconds, "covariance_error": covariance_error(prepared)}
 
 
 def compare_ica(patches: Path, prepared: Path) -> Iterator[dict[str, Any]]:
     """FastICA stops within 1% of crosswire's quality on the test split, or at its limit."""
-    seconds = timed(partial(whiten, method="ica", regulariser=1e-6), patches, prepared)
+    seconds = cpu_seconds(partial(whiten, method="ica", regulariser=1e-6), patches, prepared)
     quality = non_gaussianity(np.load(prepared / "test.npy"))
     yield {"name": "crosswire ICA", "cpu_seconds": seconds, "non_gaussianity": quality}
 
     # FastICA gets the fastest sound whitening, and its iterations run in float32.
-    seconds = timed(partial(whiten, method="pca", regulariser=1e-6), patches, prepared)
+    seconds = cpu_seconds(partial(whiten, method="pca", regulariser=1e-6), patches, prepared)
     train, test = (np.load(prepared / f"{split}.npy") for split in ("train", "test"))
     turn = np.float32(np.random.default_rng(0).normal(size=(train.shape[1],) * 2))
     iterations, reached = 0, 0.0
     while iterations < FASTICA_LIMIT and reached < 0.99 * quality:
         ica = FastICA(whiten=False, max_iter=FASTICA_ROUND, w_init=turn)
-        seconds += timed(ica.fit, train)
+        seconds += cpu_seconds(ica.fit, train)
         turn, iterations = ica.components_, iterations + FASTICA_ROUND
         reached = non_gaussianity(ica.transform(test))
     name = f"scikit-learn FastICA, {iterations} iterations"
