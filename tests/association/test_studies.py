@@ -76,6 +76,11 @@ def test_the_memory_removes_noise_that_a_copy_keeps(results):
     assert rmse["dla"] < rmse["nearest_neighbour"] / 2
 
 
+def test_a_copy_lies_at_no_distance_from_the_training_pictures(results):
+    distances = means(results, "digits", "nearest_training")
+    assert distances["nearest_neighbour"] == 0 < distances.drop("nearest_neighbour").min()
+
+
 def test_each_unpaired_condition_trains_another_model(results):
     assert means(results, "unpaired", "rmse").nunique() == 5
 

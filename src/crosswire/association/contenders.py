@@ -70,13 +70,13 @@ def nearest_neighbour(pairing: Pairing, backend: Backend) -> Recall:
     """The partner of the training example that is nearest to the cue."""
 
     def recall(cue: Array, source: int, target: int) -> Array:
-        nearest = squared_distances(backend, cue, pairing.train[source]).argmin(-1)
-        return backend.take(pairing.train[target], backend.array(nearest, "int32"))
+        return backend.take(pairing.train[target], nearest(backend, cue, pairing.train[source]))
 
     return recall
 
 
-def squared_distances(backend: Backend, rows: Array, others: Array) -> Array:
-    """(S, rows, others)."""
-    cross = backend.dense(-2 * rows, others.mT, (others**2).sum(-1))
-    return cross + (rows**2).sum(-1, keepdims=True)
+def nearest(backend: Backend, rows: Array, others: Array) -> Array:
+    """(S, rows): which of `others` is nearest to each row."""
+    # The squared distances, less each row's own square, which changes no ranking.
+    distances = backend.dense(-2 * rows, others.mT, (others**2).sum(-1))
+    return backend.array(distances.argmin(-1), "int32")

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from crosswire import storage, tidy
-from crosswire.association.contenders import Recall, directions, squared_distances
+from crosswire.association.contenders import Recall, directions, nearest
 from crosswire.association.pairing import Pairing
 from crosswire.association.templates import TEMPLATES
 from crosswire.compute.backend import Array, Backend
@@ -79,14 +79,14 @@ class Scoreboard:
 
         made, real = by_pair(outputs), by_pair(splits.test)
         truth = TEMPLATES[digits].reshape(len(digits), -1) if kind == "template" else real
-        nearest = by_pair(squared_distances(backend, outputs, splits.train).min(-1))
+        closest = by_pair(backend.take(splits.train, nearest(backend, outputs, splits.train)))
         metrics = {
             metric: (by_pair(judge(outputs)) == digits).mean(1)
             for metric, judge in self.judges[target].items()
         }
         metrics["diversity"] = ratio(made.var(1).sum(-1), real.var(1).sum(-1))
         metrics["rmse"] = rmse(made - truth)
-        metrics["nearest_training"] = np.sqrt(nearest.clip(0) / made.shape[-1]).mean(1)
+        metrics["nearest_training"] = np.sqrt(((made - closest) ** 2).mean(3)).mean(1)
         if kind != "speech":  # a spectrogram is rightly grey
             metrics["grey"] = ratio((made * (1 - made)).sum((1, 3)), made.sum((1, 3)))
         if kind == "template":
