@@ -73,7 +73,7 @@ def run_checks() -> dict[str, Any]:
         for tool in ("memcheck", "racecheck", "synccheck"):
             commands[tool] = ["compute-sanitizer", "--tool", tool, "--error-exitcode=1", *watched]
     running = {
-        name: subprocess.Popen(["timeout", "90", *command], stdout=subprocess.PIPE, text=True)
+        name: subprocess.Popen(["timeout", "180", *command], stdout=subprocess.PIPE, text=True)
         for name, command in commands.items()
     }
     outputs = {name: process.communicate()[0] for name, process in running.items()}

@@ -2,6 +2,7 @@ import subprocess
 import sys
 from itertools import product
 
+import numpy as np
 import pytest
 
 from crosswire import compute
@@ -49,6 +50,36 @@ def test_a_faulty_kernel_fails_the_first_check(cpu, fault):
 def test_running_out_of_memory_says_what_to_lower(backend):
     with pytest.raises(InputError, match="Lower this"), backend.memory_advice("Lower this."):
         backend.xp.empty(2**50, "u1")
+
+
+@pytest.mark.parametrize(
+    "misuse",
+    [
+        lambda rows: rows + np.ones(2),
+        lambda rows: rows.__setitem__(0, np.ones(2)),
+        np.asarray,
+    ],
+)
+@pytest.mark.parametrize("device", ["emulated", "cuda"])
+def test_host_and_device_arrays_do_not_mix(request, device, misuse):
+    rows = request.getfixturevalue(device).array(np.eye(2))
+    with pytest.raises((TypeError, ValueError)):
+        misuse(rows)
+
+
+@pytest.mark.parametrize("device", ["emulated", "cuda"])
+def test_a_recording_runs_only_when_replayed_and_without_its_python(request, device):
+    backend = request.getfixturevalue(device)
+    total, amounts = backend.array([1]), [5, 3]
+
+    def work():
+        total[...] = 2 * total + amounts.pop()
+
+    replay = backend.device.record(work)
+    assert backend.host(total) == 1
+    replay()
+    replay()
+    assert backend.host(total) == 13
 
 
 @pytest.mark.parametrize("card", CARDS.values())
