@@ -98,8 +98,10 @@ def test_descend(backend, seeds, batch, inputs, outputs, contrastive):
             assert_close(backend, parameter.velocity, step)
 
 
-def test_descend_on_a_batch_that_the_cpu_hands_to_blas(cpu):
-    test_descend(cpu, 2, 512, 9, 513, contrastive=False)
+@pytest.mark.parametrize("contrastive", [False, True])
+@pytest.mark.parametrize(("batch", "outputs"), [(129, 7), (129, 130), (1025, 130)])
+def test_descend_on_either_side_of_the_cpus_turn_to_blas(cpu, batch, outputs, contrastive):
+    test_descend(cpu, 2, batch, 9, outputs, contrastive)
 
 
 def test_every_device_makes_the_same_draws(backend, cpu):

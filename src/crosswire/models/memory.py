@@ -36,13 +36,14 @@ class Channel:
             channel.spread = spread + (spread == 0)
         data = channel.standardise(data)
         for depth, units in enumerate(settings.hidden, 1):
+            if channel.rbms:
+                data = channel.rbms[-1].hidden(data)
             here, training = draws.at("layer", depth), settings.channel
             rbm = RBM.initial(here, data.shape[2], units, gaussian and depth == 1)
             if rbm.gaussian:
                 rate = settings.gaussian_learning_rate
                 training = training.model_copy(update={"learning_rate": rate})
             channel.rbms.append(rbm.fit(data, training, here))
-            data = rbm.hidden(data)
         return channel
 
     @property

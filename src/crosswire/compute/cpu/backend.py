@@ -18,8 +18,20 @@ from crosswire.compute.cpu import autoencoder, elementwise, layers
 
 # Skipping zeros needs an index of the input, which should stay in cache.
 _MOST_SPARSE_ROWS = 1024
-# From this many samples and units on, BLAS gains more by packing its operands than that costs.
-_PACKING_PAYS = 512
+# In larger batches, BLAS gains more by packing its operands than that costs.
+_MOST_UNPACKED_ROWS = 128
+_FEWEST_SPARSE_UNITS = 128
+
+
+def _blas_makes_the_gradient(inputs: tuple[Array, ...], units: int) -> bool:
+    rows = len(inputs[0])
+    may_skip = rows <= _MOST_SPARSE_ROWS and units >= _FEWEST_SPARSE_UNITS
+    return rows > _MOST_UNPACKED_ROWS and not (may_skip and any(map(layers.is_sparse, inputs)))
+
+
+def _blas_makes_the_epoch(inputs: int, hidden: int, batch_size: int) -> bool:
+    """Plain steps also pass over the activations, which only large products make up for."""
+    return batch_size > _MOST_UNPACKED_ROWS and min(inputs, 1024) * hidden * batch_size >= 2**28
 
 
 def _velocity(parameter: Parameter, seed: int) -> Array:
@@ -76,15 +88,18 @@ class CpuBackend(Backend):
         for seed, value in enumerate(weights.value):
             own = tuple(self._operand(term[seed % len(term)]) for term in terms)
             velocity, descent = _velocity(weights, seed), (rate[seed], inertia, shrinkage)
-            if minus is None and min(deltas.shape[1:]) >= _PACKING_PAYS:
-                gradient = own[0].T @ (own[1] / np.float32(len(own[1])))
+            samples = np.float32(len(own[0]))
+            if _blas_makes_the_gradient(own[::2], value.shape[1]):
+                gradient = own[0].T @ (own[1] / samples)
+                if minus:
+                    gradient -= own[2].T @ (own[3] / samples)
                 layers.move(value.ravel(), velocity, gradient.ravel(), *descent)
             else:
                 layers.move_weights(value, velocity, own, *descent)
             for bias, plus, less in zip((input_bias, output_bias), own[:2], own[2:], strict=True):
                 if bias is not None:
                     state = bias.value[seed], _velocity(bias, seed)
-                    gradient = (plus.sum(0) - less.sum(0)) / np.float32(len(plus))
+                    gradient = (plus.sum(0) - less.sum(0)) / samples
                     layers.move(*state, gradient, rate[seed], inertia, np.float32(0))
 
     def uniform(self, keys: Array, units: int, stream: int = 0) -> Array:
@@ -100,7 +115,7 @@ class CpuBackend(Backend):
         self, layer: Denoiser, data: Array, order: Array, keys: Array, batch_size: int, rate: float
     ) -> Array | None:
         seeds, inputs, hidden = layer.encoder.shape
-        if min(hidden, batch_size) >= _PACKING_PAYS:
+        if _blas_makes_the_epoch(inputs, hidden, batch_size):
             return None
         scratch = autoencoder.workspace(inputs, hidden, min(batch_size, order.shape[1]))
         encoder = autoencoder.padded(inputs, hidden)
