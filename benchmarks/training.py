@@ -7,7 +7,8 @@ import os
 import platform
 import time
 from collections.abc import Callable
-from itertools import pairwise
+from functools import partial
+from itertools import pairwise, product
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -37,11 +38,14 @@ SHAPES = {
     "1024-256, batch 1": Case(1, 1024, 256, 1, steps=1000),
     "1024-256, batch 50": Case(1, 1024, 256, 50, steps=100),
     "1024-256, batch 256": Case(1, 1024, 256, 256, steps=30),
+    "1024-256, batch 2048": Case(1, 1024, 256, 2048, steps=4),
     "1024-256, batch 16, tied": Case(1, 1024, 256, steps=300, tied=True),
     "784-500, batch 16": Case(1, 784, 500, steps=200),
     "301-77, batch 7": Case(1, 301, 77, 7, steps=2000),
     "4096-1024, batch 64": Case(1, 4096, 1024, 64, steps=10),
     "4096-2048, batch 1": Case(1, 4096, 2048, 1, steps=30),
+    "4096-2048, batch 128": Case(1, 4096, 2048, 128, steps=4),
+    "100-3000, batch 600": Case(1, 100, 3000, 600, steps=8),
     "2048-1024, batch 256": Case(1, 2048, 1024, 256, steps=5),
     "2048-2048, batch 1024": Case(1, 2048, 2048, 1024, steps=1),
     **{
@@ -53,7 +57,8 @@ SHAPES = {
 
 def sgemm_ceiling() -> tuple[float, str]:
     square = np.random.default_rng(0).random((2048, 2048), np.float32)
-    blas = threadpool_info()[0]
+    # SciPy's wheel brings a BLAS of its own, and the list's order varies.
+    blas = max(threadpool_info(), key=lambda library: "numpy.libs" in library["filepath"])
     kernel = f"{blas['internal_api']} {blas['version']}, {blas.get('architecture')}"
     return 2 * 2048**3 / best_seconds(lambda: square @ square, lambda: None) / 1e9, kernel
 
@@ -139,9 +144,26 @@ def rbm_speeds(digits_path: str | None) -> dict[str, float]:
         "crosswire, CD-1 with momentum and decay": ours(momentum=0.9),
     }
     return {
-        name: epochs * len(digits) / best_seconds(fit, lambda: None, 1)
-        for name, fit in fits.items()
+        name: epochs * len(digits) / best_seconds(fit, lambda: None) for name, fit in fits.items()
     }
+
+
+def rbm_estimator_speedups() -> dict[str, float]:
+    """`fit` against scikit-learn's, by its algorithm, on data with no zeros to skip."""
+    from sklearn.neural_network import BernoulliRBM
+
+    from crosswire.estimators.rbm import RBM
+
+    rows, speedups = np.random.default_rng(0).random((6000, 784), np.float32), {}
+    for hidden, batch_size in product((100, 500), (10, 100, 300, 3000)):
+        shared = {"n_components": hidden, "batch_size": batch_size, "learning_rate": 0.01}
+        models = (
+            BernoulliRBM(n_iter=1, **shared),
+            RBM(epochs=1, persistent=True, momentum=0, weight_decay=0, device="cpu", **shared),
+        )
+        theirs, ours = (best_seconds(partial(each.fit, rows), lambda: None) for each in models)
+        speedups[f"784-{hidden}, batch {batch_size}"] = theirs / ours
+    return speedups
 
 
 def main() -> None:
@@ -172,6 +194,7 @@ def main() -> None:
             "study_speedup": min(study[peer] for peer in PEERS) / study["crosswire"],
             "rbm_digits": "MNIST" if digits else "generated",
             "rbm_samples_per_second": call(rbm_speeds, digits and str(digits)),
+            "rbm_estimator_speedups": call(rbm_estimator_speedups),
         },
     )
 
