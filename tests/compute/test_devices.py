@@ -116,7 +116,8 @@ def test_every_kernel_compiles_as_cupy_would_compile_it(target):
         source = kernel_source(file, tuple(constants.items()))
         _, program = nvrtc.nvrtcCreateProgram(source.encode(), file.encode(), 0, [], [])
         (status,) = nvrtc.nvrtcCompileProgram(program, len(options), options)
-        log = b" " * nvrtc.nvrtcGetProgramLogSize(program)[1]
+        # NVRTC writes into this, and Python shares its `bytes` of length one.
+        log = bytearray(nvrtc.nvrtcGetProgramLogSize(program)[1])
         nvrtc.nvrtcGetProgramLog(program, log)
         assert status == nvrtc.nvrtcResult.NVRTC_SUCCESS, log.decode()
         assert nvrtc.nvrtcGetCUBINSize(program)[1] > 0
