@@ -33,7 +33,7 @@ class CudaBackend(Backend):
         self.device, self.xp, self.description = device, device.xp, f"the GPU ({device.name})"
 
     def host(self, array: Array) -> NDArray[Any]:
-        return np.asarray(self.device.to_host(array))
+        return np.asarray(array.get())
 
     def take(self, data: Array, rows: Array) -> Array:
         data, taken = self._lines(data), self._empty(*rows.shape, data.shape[2])
@@ -184,7 +184,7 @@ class CudaBackend(Backend):
             lines = self._lines(operand)
             strides: list[Any] = [_stride(lines, 0), int(_stride(lines, 1))]
             described += [lines, *strides]
-            floats = [self.device.address(lines) // 4, lines.shape[2], *strides]
+            floats = [lines.data.ptr // 4, lines.shape[2], *strides]
             aligned &= not any(count % 4 for count in floats)
         layout = product_layout(self.device.card, name, seeds, rows, columns)
         constants = (

@@ -38,12 +38,6 @@ class Device:
         # CuPy finds out that its compiler is missing only when it first needs it.
         cupy.arange(2).sum().get()
 
-    def to_host(self, array: Any) -> Any:
-        return array.get()
-
-    def address(self, array: Any) -> int:
-        return int(array.data.ptr)
-
     def launch(
         self,
         file: str,
