@@ -39,3 +39,8 @@ def cpu():
 @pytest.fixture(params=["cpu", "emulated", "cuda"])
 def backend(request):
     return request.getfixturevalue(request.param)
+
+
+@pytest.fixture(scope="session", params=["emulated", "cuda"])
+def card(request):
+    return request.getfixturevalue(request.param)

@@ -60,26 +60,23 @@ def test_running_out_of_memory_says_what_to_lower(backend):
         np.asarray,
     ],
 )
-@pytest.mark.parametrize("device", ["emulated", "cuda"])
-def test_host_and_device_arrays_do_not_mix(request, device, misuse):
-    rows = request.getfixturevalue(device).array(np.eye(2))
+def test_host_and_device_arrays_do_not_mix(card, misuse):
+    rows = card.array(np.eye(2))
     with pytest.raises((TypeError, ValueError)):
         misuse(rows)
 
 
-@pytest.mark.parametrize("device", ["emulated", "cuda"])
-def test_a_recording_runs_only_when_replayed_and_without_its_python(request, device):
-    backend = request.getfixturevalue(device)
-    total, amounts = backend.array([1]), [5, 3]
+def test_a_recording_runs_only_when_replayed_and_without_its_python(card):
+    total, amounts = card.array([1]), [5, 3]
 
     def work():
         total[...] = 2 * total + amounts.pop()
 
-    replay = backend.device.record(work)
-    assert backend.host(total) == 1
+    replay = card.device.record(work)
+    assert card.host(total) == 1
     replay()
     replay()
-    assert backend.host(total) == 13
+    assert card.host(total) == 13
 
 
 @pytest.mark.parametrize("card", CARDS.values())

@@ -48,15 +48,13 @@ def test_one_layer_serves_every_seed(backend):
 @pytest.mark.parametrize(
     ("kernel", "layout"), [(name, each) for name, all_ in PRODUCT_LAYOUTS.items() for each in all_]
 )
-@pytest.mark.parametrize("device", ["emulated", "cuda"])
-def test_every_layout_of_the_products(request, monkeypatch, device, kernel, layout):
+def test_every_layout_of_the_products(card, monkeypatch, kernel, layout):
     monkeypatch.setattr("crosswire.compute.cuda.backend.product_layout", lambda *_: layout)
-    backend = request.getfixturevalue(device)
     if kernel == "descend":
-        test_descend(backend, 1, 37, 260, 132, contrastive=True)
+        test_descend(card, 1, 37, 260, 132, contrastive=True)
     else:
         for transposed in (False, True):
-            test_dense(backend, 1, 131, 276, 132, "linear", lambda x: x, transposed)
+            test_dense(card, 1, 131, 276, 132, "linear", lambda x: x, transposed)
 
 
 def test_dense_reads_views_and_needs_no_bias(backend):

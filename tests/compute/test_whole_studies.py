@@ -31,11 +31,6 @@ SETTINGS = AssociationSettings(
 )
 
 
-@pytest.fixture(scope="module", params=["emulated", "cuda"])
-def card(request):
-    return request.getfixturevalue(request.param)
-
-
 def prepare(backend, folder):
     """Two made-up digits in each sense, and their judges."""
     data, place = {}, np.arange(48)
