@@ -25,6 +25,7 @@ transfer:
   corruption: 0.3
   loss: squared
   tied: false
+  scale_unmasked: true
   init_gain: 1
   metric: stack
 

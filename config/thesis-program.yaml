@@ -25,6 +25,7 @@ transfer:
   corruption: 0.3
   loss: cross_entropy
   tied: true
+  scale_unmasked: false
   init_gain: 4
   metric: top_layer
 

@@ -1,6 +1,6 @@
 # The study as the thesis's text describes it (sections 3.3 to 3.5). Its radio recordings are
 # private, so public speech stands in, and mirflickr-25k (3 GB) stands in for mirflickr-1m (120 GB).
-# The text gives no batch size or initial weights; those are the author's program's.
+# The text gives no batch size, initial weights or scaling; those are the author's program's.
 
 datasets:
   images:
@@ -28,6 +28,7 @@ transfer:
   corruption: 0.3
   loss: squared
   tied: false
+  scale_unmasked: false
   init_gain: 4
   metric: stack
 

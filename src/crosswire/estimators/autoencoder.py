@@ -52,6 +52,7 @@ class StackedAutoencoder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Base
         corruption: float | Sequence[float] = 0.3,
         loss: str = "squared",
         tied: bool = False,
+        scale_unmasked: bool = True,
         init_gain: float = 1.0,
         output: str = "auto",
         device: str = "auto",
@@ -65,6 +66,7 @@ class StackedAutoencoder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Base
         self.corruption = corruption
         self.loss = loss
         self.tied = tied
+        self.scale_unmasked = scale_unmasked
         self.init_gain = init_gain
         self.output = output
         self.device = device

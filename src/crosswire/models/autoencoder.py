@@ -11,15 +11,17 @@ class Autoencoder:
     The loss is summed over units and averaged over the batch. Arrays are (seeds, samples, units).
     """
 
-    def __init__(self, backend: Backend, layer: Denoiser) -> None:
+    def __init__(self, backend: Backend, layer: Denoiser, scale_unmasked: bool = True) -> None:
         self.backend, self.layer = backend, layer
+        # Scaled by the share that a mask keeps, a whole input gives the sums seen in training.
+        self.unmasked_scale = np.float32(1 - layer.corruption if scale_unmasked else 1)
         self.revision = 0  # lets others tell when codes that they kept are out of date
 
     def encode(self, inputs: Array, keys: Array | None = None) -> Array:
-        """The code of `inputs`, masked by row `keys` or else scaled by the share a mask keeps."""
+        """The code of `inputs`, masked by row `keys` if there are any."""
         layer = self.layer
         if keys is None:
-            weights = layer.encoder * np.float32(1 - layer.corruption)
+            weights = layer.encoder * self.unmasked_scale
         else:
             inputs, weights = self.backend.mask(inputs, keys, layer.corruption), layer.encoder
         return self.backend.dense(inputs, weights, layer.encoder_bias, "sigmoid")

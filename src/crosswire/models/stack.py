@@ -86,7 +86,7 @@ class Stack:
                 "sigmoid" if depth else output,
                 settings.loss,
             )
-            layers.append(Autoencoder(backend, layer))
+            layers.append(Autoencoder(backend, layer, settings.scale_unmasked))
         return cls(layers, seeds)
 
     def weights(self) -> list[Weights]:

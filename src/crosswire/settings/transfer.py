@@ -58,6 +58,7 @@ class TrainingSettings(Section):
     corruption: Annotated[tuple[Share, ...], OneOrMany] = (0.3,)
     loss: Annotated[Literal["squared", "cross_entropy"], AnyCase] = "squared"
     tied: bool = False
+    scale_unmasked: bool = True
     init_gain: Positive = 4.0
     output: Annotated[Literal["auto", "sigmoid", "linear"], AnyCase] = "auto"
 
