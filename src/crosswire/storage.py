@@ -6,21 +6,27 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
+from uuid import uuid4
 
 import numpy as np
 from numpy.typing import NDArray
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 CHECKPOINT_SECONDS = 30
 _HEADER = "header"
+
+
+def partial_name(path: Path) -> Path:
+    """A sibling of `path` that no other writer has, even a second job for the same output."""
+    # The suffix is kept because NumPy and Matplotlib choose their format by it.
+    return path.with_name(f".{uuid4().hex}.partial{path.suffix}")
 
 
 @contextmanager
 def atomic(path: Path) -> Iterator[Path]:
     """Yield a sibling path to write, which replaces `path` only if the block succeeds."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    # The suffix is kept because NumPy and Matplotlib choose their format by it.
-    partial = path.with_name(f".{path.stem}.partial{path.suffix}")
+    partial = partial_name(path)
     try:
         yield partial
         with partial.open("rb+") as handle:

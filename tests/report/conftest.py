@@ -4,6 +4,7 @@ import pytest
 
 from crosswire.report.scores import Scores
 from crosswire.settings.transfer import SCHEDULES
+from crosswire.transfer.controls import without_sources
 
 MEAN_PATCH = 100.0
 
@@ -25,20 +26,23 @@ def simulate():
         shifts = shifts or {}
         random = np.random.default_rng(draw)
         luck = 20 * noise * random.normal(size=seeds)
-        rows = []
+        rows, plain = [], [name for name in curricula if "@" not in name]
         for schedule in options.get("schedules", SCHEDULES):
-            for curriculum in curricula:
+            for curriculum in dict.fromkeys([*curricula, *map(without_sources, plain)]):
                 for name in datasets:
                     keys = (curriculum, (schedule, curriculum), (curriculum, name))
                     mean = level + sum(shifts.get(key, 0) for key in keys)
                     errors = mean + luck + noise * random.normal(size=seeds)
                     rows += [
-                        (schedule, curriculum, s, name, "stack", e) for s, e in enumerate(errors)
+                        (schedule, curriculum, seed, name, metric, error)
+                        for seed, error in enumerate(errors)
+                        for metric in ("stack", "stack_clean")
                     ]
         columns = ["schedule", "curriculum", "seed", "tested_on", "metric", "error"]
         shuffled = pd.DataFrame(rows, columns=columns).sample(frac=1, random_state=0)
         baselines = pd.DataFrame(
-            [(name, "mean_patch", MEAN_PATCH) for name in datasets],
+            [(name, "mean_patch", MEAN_PATCH) for name in datasets]
+            + [(name, "pca", options.get("pca", 1000.0)) for name in datasets],
             columns=["tested_on", "baseline", "error"],
         )
         return Scores(shuffled, baselines, "stack")

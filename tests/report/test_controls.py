@@ -98,16 +98,20 @@ def test_the_matrix_has_sources_against_targets_and_gaps_where_they_cannot_mix(s
 
 @pytest.mark.parametrize("epochs", [8, 11])
 def test_a_phase_end_is_a_prefix_and_a_fresh_network_gets_the_same_epochs(epochs):
-    whole = course_of("a+rest+b+a", epochs)
+    def course(curriculum):
+        return course_of(curriculum, epochs, same_size=lambda *names: False)
+
+    whole = course("a+rest+b+a")
+    assert [segment.paced_by for segment in whole] == ["", "a", ""]
     for place, phase in enumerate(phases_of("a+rest+b+a")):
-        assert course_of(phase.so_far, epochs) == whole[: place + 1]
-        assert course_of(phase.fresh, epochs) == (whole[place],)
+        assert course(phase.so_far) == whole[: place + 1]
+        assert course(phase.fresh) == (whole[place],)
 
 
 def test_forgetting_and_lost_plasticity_are_found_in_their_phase(simulate):
     curriculum = "images+audio+images"
     names = {name for phase in phases_of(curriculum) for name in (phase.so_far, phase.fresh)}
-    shifts = {("images+audio+rest", "images"): 4, (curriculum, "images"): 2}
+    shifts = {("images+audio+rest@images", "images"): 4, (curriculum, "images"): 2}
     table = phase_to_phase(simulate(sorted(names), shifts, noise=0.02), [curriculum])
     rows = table.query("schedule == 'interleaved'")
     assert rows[["phase", "measure", "tested_on", "verdict"]].to_numpy().tolist() == [
@@ -127,7 +131,7 @@ def test_without_a_curriculum_of_several_phases_the_table_says_so(simulate, tmp_
 
 def test_diagnostics_are_filed_under_their_phase(tmp_path):
     files = {}
-    for name, value in (("a+rest", 0.25), ("a+b", 0.5)):
+    for name, value in (("a+rest@b", 0.25), ("a+b", 0.5)):
         row = {"schedule": "layerwise", "seed": 0, "layer": 1} | dict.fromkeys(MEASURES, value)
         files[name] = tmp_path / f"{name}.csv"
         tidy.write_csv(files[name], list(row), [row])

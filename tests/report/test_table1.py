@@ -7,8 +7,9 @@ import pytest
 from scipy import stats
 
 from crosswire import tidy
+from crosswire.report.contrasts import contrasts
 from crosswire.report.scores import Scores
-from crosswire.report.table1 import contrasts, hypothesis_verdicts, write_table1
+from crosswire.report.table1 import hypothesis_verdicts, write_table1
 from crosswire.transfer.controls import experiment_numbers, target_of
 
 THESIS_CONTRASTS = ["1-2", "3-4", "5-6", "7-8", "(1-2)-(3-4)", "(5-6)-(7-8)"]
@@ -25,7 +26,8 @@ def write(tmp_path):
             tmp_path / "verdict.txt",
             scores,
             curricula,
-            {"images": sources},
+            {"images": "/home/private/Holiday"},
+            {"images": tmp_path},
         )
         return pd.read_csv(tmp_path / "table1.csv"), (tmp_path / "table1.md").read_text()
 
@@ -39,8 +41,12 @@ def test_the_authors_scores_give_the_thesis_table(curricula, simulate):
         {"experiment": number, **experiment._asdict(), "tested_on": target_of(experiment[1])}
         for experiment, number in experiment_numbers(curricula).items()
     )
-    rows = rows.query("seed <= 12").merge(experiments).assign(metric="stack")
-    table = contrasts(Scores(rows, simulate(curricula).baselines, "stack"), curricula)
+    rows = rows.query("seed <= 12").merge(experiments).assign(metric="top_layer")
+    # He published neither other metrics nor the half-trained models, so these are made up.
+    others = simulate(curricula, seeds=13)
+    halves = others.rows.query("curriculum.str.startswith('rest') and metric == 'stack'")
+    rows = pd.concat([rows, others.rows, halves.assign(metric="top_layer")])
+    table = contrasts(Scores(rows, others.baselines, "top_layer"), curricula)
     assert list(table["contrast"]) == THESIS_CONTRASTS
     published = [-0.36072, -0.30021, 3.44677, 2.38968, -0.06051, 1.05709]
     assert list(table["estimate"].round(5)) == published
@@ -86,6 +92,48 @@ def test_a_planted_effect_is_found_with_its_sign(curricula, simulate, shifts, fi
     assert table["estimate"][0] == pytest.approx(planted, abs=0.2)
 
 
+def test_a_loss_from_the_halved_epochs_is_not_blamed_on_the_switch(curricula, simulate, write):
+    halved = dict.fromkeys(["rest+images", "audio+images", "rest+audio", "images+audio"], 5)
+    table, text = write(simulate(curricula, halved | {"images+audio": 3}, noise=0.01, draw=1), curricula)
+    assert "switch hurts" not in text and "lowers the error: not supported" in text
+    rows = table.set_index("contrast").loc[["1-2", "5-6"]]
+    assert list(rows["verdict"]) == [
+        "fewer epochs on the target hurt; no evidence on the source itself",
+        "fewer epochs on the target hurt; the source itself helps",
+    ]
+    assert list(rows["sources"]) == ["audio", "images"]
+    percents = rows[["percent", "exposure_percent", "source_percent"]].to_numpy()
+    np.testing.assert_allclose(percents, [[-10, -10, 0], [-6, -10, 4]], atol=0.1)
+    assert "The source itself helps: 5-6, 7-8 on audio." in text
+
+
+def test_a_gain_from_the_halved_epochs_is_not_credited_to_the_source(curricula, simulate, write):
+    halved = dict.fromkeys(["rest+images", "audio+images", "rest+audio", "images+audio"], -5)
+    _, text = write(simulate(curricula, halved), curricula)
+    assert "switch helps" not in text and "lowers the error: not supported" in text
+
+
+def test_a_source_that_does_harm_is_named(curricula, simulate):
+    table = contrasts(simulate(curricula, {"audio+images": 5}), curricula)
+    assert table["verdict"][0] == "the switch hurts; the source itself hurts"
+
+
+def test_losing_less_is_not_gaining_more(curricula, simulate):
+    shifts = {"audio+images": 5, "images+audio": 5}
+    shifts |= {("layerwise", switch): -2 for switch in shifts}
+    table = contrasts(simulate(curricula, shifts), curricula)
+    assert set(table["verdict"][4:]) == {"both schedules lose, layer-wise less"}
+    assert "interleaved: not supported." in hypothesis_verdicts(table)[1]
+
+
+def test_networks_that_lose_to_pca_are_said_to(curricula, simulate, write):
+    table, text = write(simulate(curricula, noise=0.001, pca=40), curricula)
+    assert "lose to PCA" in text and "25% above PCA's on images" in text
+    assert list(table["percent_over_pca"]) == pytest.approx([25] * 6, abs=0.1)
+    assert table["note"].str.contains("lose to PCA").all()
+    assert "PCA" not in write(simulate(curricula, pca=60), curricula)[1]
+
+
 def test_one_seed_gives_no_p_value_and_says_why(curricula, simulate, write):
     table, text = write(simulate(curricula, seeds=1), curricula)
     assert table[["ci_low", "ci_high", "p_value", "p_holm"]].isna().all(axis=None)
@@ -104,7 +152,9 @@ def test_a_difference_between_models_that_learned_nothing_is_no_finding(curricul
 
 def test_only_the_top_layer_metric_carries_its_caveat(curricula, simulate, write):
     scores = simulate(curricula)
-    rows = pd.concat([scores.rows, scores.rows.assign(metric="top_layer")])
+    rows = pd.concat(
+        [scores.rows, scores.rows.query("metric == 'stack'").assign(metric="top_layer")]
+    )
     assert "its own codes" in write(Scores(rows, scores.baselines, "top_layer"), curricula)[1]
     assert "its own codes" not in write(scores, curricula)[1]
 
@@ -117,7 +167,7 @@ def test_one_model_that_learned_nothing_is_flagged(curricula, simulate):
 
 def test_verdicts_state_the_test_files_and_what_the_intervals_cover(curricula, simulate, write):
     _, text = write(simulate(curricula), curricula)
-    assert "images: 2 test files" in text
+    assert "images from Holiday: 2 test files" in text and "private" not in text
     assert "training's randomness on this one split" in text
 
 

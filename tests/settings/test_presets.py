@@ -13,6 +13,7 @@ THESIS = {
     "corruption": (0.3,),
     "loss": "squared",
     "tied": False,
+    "scale_unmasked": False,
     "init_gain": 4,
     "metric": "stack",
 }

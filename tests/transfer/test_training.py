@@ -3,6 +3,7 @@ import pytest
 
 from crosswire import compute
 from crosswire.errors import InputError
+from crosswire.models.autoencoder import Autoencoder
 from crosswire.models.stack import Stack, initial_weights
 from crosswire.models.trainer import Trainer
 from crosswire.settings.transfer import TrainingSettings
@@ -27,13 +28,22 @@ def folders(tmp_path):
     return tmp_path
 
 
-def train(folders, curriculum, epochs=5, seeds=(0, 1), settings=SETTINGS):
+def train(folders, curriculum, epochs=5, seeds=(0, 1), settings=SETTINGS, epoch_rows=None):
     course, start = course_of(curriculum, epochs), None
     for stop in range(1, len(course) + 1):
         output, data = folders / f"{stop}.npz", folders / course[stop - 1].dataset
         checkpoint = folders / "checkpoint.npz"
         training.train_segment(
-            course[:stop], seeds, settings, data, False, start, output, checkpoint, "cpu"
+            course[:stop],
+            seeds,
+            settings,
+            data,
+            False,
+            start,
+            output,
+            checkpoint,
+            "cpu",
+            epoch_rows,
         )
         start = output
     return start
@@ -100,6 +110,39 @@ def test_resuming_repeats_nothing_and_gives_the_same_bits(folders, monkeypatch, 
     np.testing.assert_equal((resumed.weights, resumed.losses), (whole.weights, whole.losses))
     assert len(calls) == 15 + 1
     assert not (folders / "checkpoint.npz").exists()
+
+
+@pytest.mark.parametrize("epoch_rows", [20, 53, 120])
+def test_a_source_is_worked_through_in_epochs_of_the_targets_length(
+    folders, monkeypatch, epoch_rows
+):
+    orders, train_epoch = [], Autoencoder.train_epoch
+
+    def spy(layer, data, order, *rest):
+        orders.append(order[0])
+        return train_epoch(layer, data, order, *rest)
+
+    monkeypatch.setattr(Autoencoder, "train_epoch", spy)
+    train(folders, "b+a+b", 9, settings=TrainingSettings(hidden=[4]), epoch_rows=epoch_rows)
+    assert [len(order) for order in orders] == [epoch_rows] * 9
+    visits = np.concatenate(orders[:3] + orders[6:])  # both of b's phases
+    assert sorted(visits[:53]) == list(range(53))
+    np.testing.assert_array_equal(visits, np.resize(visits[:53], len(visits)))
+
+
+@pytest.mark.parametrize(("scaled", "factor"), [(True, 0.7), (False, 1)])
+def test_upper_layers_train_on_codes_that_are_scaled_or_not(folders, monkeypatch, scaled, factor):
+    inputs, train_epoch = [], Autoencoder.train_epoch
+
+    def spy(layer, data, *rest):
+        inputs.append(data[0])
+        return train_epoch(layer, data, *rest)
+
+    monkeypatch.setattr(Autoencoder, "train_epoch", spy)
+    settings = TrainingSettings(hidden=[4, 2], schedules="layerwise", scale_unmasked=scaled)
+    first = load_block(train(folders, "a", 1, [0], settings)).run("layerwise", 0).layers[0]
+    sums = factor * inputs[0] @ first.encoder + first.encoder_bias
+    np.testing.assert_allclose(inputs[1], 1 / (1 + np.exp(-sums)), atol=1e-5)
 
 
 def test_divergence_names_the_layer_and_rate_and_writes_nothing(folders):

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
-from typing import NamedTuple, Self, get_args
+from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,8 +12,6 @@ from crosswire.compute.randomness import address_generator
 from crosswire.errors import InputError
 from crosswire.models.autoencoder import Autoencoder
 from crosswire.settings.transfer import Metric, TrainingSettings
-
-METRICS: tuple[Metric, ...] = get_args(Metric)
 
 _ROWS_AT_ONCE = 4096
 

@@ -30,7 +30,11 @@ class _Codes:
 
 
 class Trainer:
-    """Trains stacks on one data set, given as (samples, units), an epoch of one layer at a time."""
+    """Trains stacks on one data set, given as (samples, units), an epoch of one layer at a time.
+
+    An epoch is `epoch_rows` rows, by default all of them. Each goes on where the one before it
+    stopped, and epoch number `first_epoch` starts at the first row of the order.
+    """
 
     def __init__(
         self,
@@ -39,11 +43,18 @@ class Trainer:
         seeds: Sequence[int],
         train: Array,
         valid: Array,
+        epoch_rows: int | None = None,
+        first_epoch: int = 0,
     ) -> None:
         self.backend, self.settings, self.seeds = backend, settings, seeds
         self.train, self.valid = (_Codes(backend.array(data)[None]) for data in (train, valid))
-        orders = [murmur_order(range(len(train)), seed) for seed in seeds]
-        self.order = backend.array(np.array(orders), np.int32)
+        self.orders = np.array([murmur_order(range(len(train)), seed) for seed in seeds], np.int32)
+        self.epoch_rows, self.first_epoch = epoch_rows or len(train), first_epoch
+
+    def order(self, epoch: int) -> NDArray[np.int32]:
+        """(seeds, epoch_rows): the rows that an epoch visits."""
+        places = (epoch - self.first_epoch) * self.epoch_rows + np.arange(self.epoch_rows)
+        return self.orders.take(places % self.orders.shape[1], axis=1)
 
     def epoch(self, stack: Stack, depth: int, epoch: int) -> NDArray[np.float64]:
         """Train layer `depth` for its epoch number `epoch`, both counted from 0.
@@ -53,7 +64,7 @@ class Trainer:
         rate = self.settings.learning_rates[depth]
         training = stack.layers[depth].train_epoch(
             self.train.entering(stack, depth),
-            self.order,
+            self.backend.array(self.order(epoch), np.int32),
             self.backend.keys(self.seeds, "train", depth, epoch),
             self.settings.batch_size,
             rate,

@@ -9,8 +9,8 @@ from crosswire.report import statistics
 from crosswire.report.scores import NOT_LEARNED, SCHEDULE_NAMES, Scores, learning
 from crosswire.report.statistics import Interval, mean_interval
 from crosswire.report.style import COLOURS, GREY, new_figure, save_blank, save_figure
-from crosswire.report.table1 import NO_PAIRS, conclusion
 from crosswire.report.tables import write_table, write_text
+from crosswire.report.verdicts import NO_PAIRS, conclusion
 from crosswire.settings.transfer import SCHEDULES
 from crosswire.transfer.controls import Effect, Experiment, experiment_numbers, target_of
 
@@ -121,7 +121,8 @@ def write_controls(
     parts, schedules = split_effects(scores, planned), compare_schedules(scores, curricula)
     table = pd.concat([parts, schedules], ignore_index=True)
     claim = "The thesis's third finding, that layer-wise training beats interleaved"
-    verdicts = [f"{claim}: {conclusion(schedules, +1)}"] if experiment_numbers(curricula) else []
+    answer = conclusion(schedules, statistics.signs(schedules))
+    verdicts = [f"{claim}: {answer}"] if experiment_numbers(curricula) else []
     verdicts += [explain(rows) for _, rows in parts.groupby("curriculum", sort=False)]
     shown = pd.DataFrame(
         {

@@ -1,5 +1,6 @@
 """Test errors by model and seed, and whether the models learned anything."""
 
+import math
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
@@ -24,11 +25,7 @@ class Scores:
         by_seed = rows.set_index("seed").sort_index()
         groups = by_seed.groupby(["schedule", "curriculum", "tested_on", "metric"])["error"]
         self._errors = dict(iter(groups))
-        self._mean_patch = {
-            row.tested_on: row.error
-            for row in baselines.itertuples()
-            if row.baseline == "mean_patch"
-        }
+        self._baselines = baselines.set_index(["tested_on", "baseline"])["error"].to_dict()
 
     def errors(self, schedule: str, curriculum: str, tested_on: str, metric: str = "") -> pd.Series:
         """One error a seed, indexed by seed, so that subtracting pairs the runs."""
@@ -37,7 +34,13 @@ class Scores:
     def share(self, schedule: str, curriculum: str, tested_on: str) -> float:
         """The mean `stack` error over the mean patch's. The other metrics have no baseline."""
         error = self.errors(schedule, curriculum, tested_on, "stack").mean()
-        return float(error / self._mean_patch[tested_on])
+        return float(error / self._baselines[tested_on, "mean_patch"])
+
+    def over_pca(self, schedule: str, curriculum: str, tested_on: str) -> float:
+        """The percent by which the mean error without masks exceeds PCA's, which has none either."""
+        error = self.errors(schedule, curriculum, tested_on, "stack_clean").mean()
+        pca = self._baselines[tested_on, "pca"]
+        return float(100 * (error / pca - 1)) if pca else math.inf
 
 
 def read_errors(*paths: str) -> pd.DataFrame:

@@ -47,9 +47,9 @@ def holm(p_values: ArrayLike) -> NDArray[np.float64]:
     return adjusted
 
 
-def signs(table: pd.DataFrame) -> pd.Series:
+def signs(table: pd.DataFrame, prefix: str = "") -> pd.Series:
     """+1 or -1 for each row whose `p_holm` is significant, otherwise 0."""
-    return np.sign(table["estimate"]).where(table["p_holm"] < ALPHA, 0)
+    return np.sign(table[f"{prefix}estimate"]).where(table[f"{prefix}p_holm"] < ALPHA, 0)
 
 
 def verdicts(table: pd.DataFrame, positive: str, negative: str) -> pd.Series:

@@ -1,34 +1,26 @@
-"""The thesis's Table 1: paired contrasts, and a verdict on each hypothesis."""
+"""The thesis's Table 1 as it is read: the contrasts, and a verdict on each hypothesis."""
 
-from collections.abc import Mapping, Sequence
-from pathlib import Path
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path, PurePosixPath
+from urllib.parse import urlsplit
 
 import pandas as pd
 
-from crosswire import tidy
+from crosswire import catalogue, tidy
 from crosswire.report import statistics
-from crosswire.report.scores import NOT_LEARNED, SCHEDULE_NAMES, Scores, learning
-from crosswire.report.statistics import mean_interval
+from crosswire.report.contrasts import contrasts, source_words, support
+from crosswire.report.scores import Scores
 from crosswire.report.tables import write_table, write_text
-from crosswire.transfer.controls import (
-    Experiment,
-    compared,
-    experiment_numbers,
-    is_switch,
-    target_of,
-)
+from crosswire.report.verdicts import NO_PAIRS, conclusion, findings, why_not_judged
 
-COLUMNS = [
-    *("contrast", "estimate", "ci_low", "ci_high", "p_value", "p_holm", "seeds", "label"),
-    *("verdict", "note", "learned", "hypothesis", "curriculum", "tested_on", "metric"),
-]
 CLAIMS = {
     1: "Hypothesis 1, that learning another data set first lowers the error",
     2: "Hypothesis 2, that layer-wise training gains more from the switch than interleaved",
 }
-NO_PAIRS = (
-    "There is nothing to compare: transfer.curricula needs a data set alone and after another, "
-    "as in images and audio+images."
+KEY = (
+    "Percentages are of the error of the target alone, and positive is error saved. The effect is "
+    "the sum of Fewer epochs (the target's phases alone, against the target throughout) and Source "
+    "(what the source adds to those phases). These parts are corrected as a table of their own."
 )
 TOP_LAYER_CAVEAT = (
     "The top_layer metric scores each network on its own codes, so it can fall while the "
@@ -36,112 +28,94 @@ TOP_LAYER_CAVEAT = (
 )
 
 
-def contrasts(scores: Scores, curricula: Sequence[str]) -> pd.DataFrame:
-    """Single minus multi-modal error for each pair, then interleaved minus layer-wise of those."""
-    numbers = experiment_numbers(curricula)
-    first, second = [], []
-    for switch in sorted(compared(curricula), key=lambda c: numbers[Experiment("interleaved", c)]):
-        target = target_of(switch)
-        pair = (target, switch)
-        common = {"curriculum": switch, "tested_on": target, "metric": scores.metric}
-        names, gains, shares = [], [], []
-        for schedule in scores.schedules:
-            single, multi = (scores.errors(schedule, c, target) for c in pair)
-            names.append("-".join(str(numbers[Experiment(schedule, c)]) for c in pair))
-            gains.append(single - multi)
-            shares += [scores.share(schedule, c, target) for c in pair]
-            label = f"{target} - {switch}, {SCHEDULE_NAMES[schedule]}"
-            first.append(common | _row(1, names[-1], label, gains[-1], shares[-2:]))
-        if len(gains) == 2:
-            name, label = "({})-({})".format(*names), f"{target}: gain interleaved - layer-wise"
-            second.append(common | _row(2, name, label, gains[0] - gains[1], shares))
-    table = pd.DataFrame(first + second, columns=COLUMNS).astype({"estimate": float})
-    table["p_holm"] = statistics.holm(table["p_value"])
-    table["verdict"] = statistics.verdicts(table, "the switch helps", "the switch hurts").where(
-        table["hypothesis"] == 1,
-        statistics.verdicts(table, "interleaved gains more", "layer-wise gains more"),
-    )
-    return table
-
-
-def _row(
-    hypothesis: int, contrast: str, label: str, differences: pd.Series, shares: Sequence[float]
-) -> dict[str, object]:
-    names = {"hypothesis": hypothesis, "contrast": contrast, "label": label}
-    return names | mean_interval(differences)._asdict() | learning(shares)
-
-
 def hypothesis_verdicts(table: pd.DataFrame) -> list[str]:
     """One plain statement for each hypothesis."""
-    switches = table.loc[[is_switch(curriculum) for curriculum in table["curriculum"]]]
+    switches = table[table["sources"] != ""]
     if switches.empty:
         return [NO_PAIRS]
     return [
-        f"{CLAIMS[number]}: {conclusion(switches[switches['hypothesis'] == number], expected)}"
-        for number, expected in ((1, +1), (2, -1))
+        f"{claim}: {conclusion(switches[switches['hypothesis'] == number], support(table))}"
+        for number, claim in CLAIMS.items()
     ]
 
 
-def conclusion(rows: pd.DataFrame, expected: int) -> str:
-    """What the contrasts in `rows` say of a claim that predicts the sign `expected`."""
-    if rows.empty:
-        return "not tested, since it needs both schedules."
-    if not rows["learned"].any():
-        return f"cannot be judged, since the models do {NOT_LEARNED}."
-    if (rows["seeds"] == 1).all():
-        return "not tested, since one seed gives no p-value."
-    signs = statistics.signs(rows)[rows["learned"]] * expected
-    if (signs > 0).any() and (signs < 0).any():
-        answer = "mixed"
-    elif (signs > 0).any():
-        answer = "supported" if (signs > 0).sum() == len(rows) else "partly supported"
-    elif (signs < 0).any():
-        answer = "contradicted" if (signs < 0).sum() == len(rows) else "partly contradicted"
-    else:
-        return "no evidence either way."
-    rows = rows.sort_values("verdict", key=lambda words: words == "no evidence", kind="stable")
-    findings = rows["verdict"].where(rows["learned"], NOT_LEARNED)
-    details = [
-        f"{str(finding).capitalize()}: {_list_contrasts(group)}."
-        for finding, group in rows.groupby(findings, sort=False)
-    ]
-    return " ".join([f"{answer}.", *details])
+def remarks(table: pd.DataFrame) -> Iterator[str]:
+    """What the sources themselves do, and whether the networks are worth the question."""
+    rows = table[(table["hypothesis"] == 1) & (table["sources"] != "")]
+    if len(rows) and not why_not_judged(rows):
+        signs = statistics.signs(rows, "source_")
+        words = (
+            findings(rows, signs.map(source_words)) if signs.any() else "No evidence either way."
+        )
+        yield f"What does the source do, given equal epochs on the target? {words}"
+    best = table.groupby("tested_on", sort=False)["percent_over_pca"].min()
+    if losses := [f"{_excess(over)} on {name}" for name, over in best.items() if over > 0]:
+        yield (
+            "The networks lose to PCA with as many components as their top code: without masks, "
+            f"the best one's error is {' and '.join(losses)}. The effects above are between "
+            "networks that a linear method beats."
+        )
 
 
-def _list_contrasts(rows: pd.DataFrame) -> str:
-    groups = rows.groupby("tested_on", sort=False)["contrast"]
-    return "; ".join(f"{', '.join(names)} on {target}" for target, names in groups)
+def _excess(percent: float) -> str:
+    return "over ten times PCA's" if percent > 900 else f"{percent:.3g}% above PCA's"
 
 
-def scope(seeds: int, sources: Mapping[str, Path]) -> str:
-    """What the intervals do and do not cover. `sources` holds each target's sources.csv."""
-    counts = []
-    for name, path in sources.items():
-        files = len({row["file"] for row in tidy.read_csv(path) if row["split"] == "test"})
-        counts.append(f"{name}: {files} test file{'s' * (files != 1)}")
+def scope(seeds: int, sources: Mapping[str, str], folders: Mapping[str, Path]) -> str:
+    """What the intervals do and do not cover. Each data set has a source and a patches folder."""
+    described = []
+    for name, folder in folders.items():
+        records = tidy.read_csv(folder / "sources.csv")
+        files = len({row["file"] for row in records if row["split"] == "test"})
+        text = f"{name} from {_short(sources[name])}: {files} test file{'s' * (files != 1)}"
+        described.append(text)
     covered = "The intervals cover training's randomness on" if seeds > 1 else "The errors are for"
     return (
-        f"{statistics.method(seeds)} {covered} this one split of the data ({'; '.join(counts)}), "
-        "and say nothing of other data."
+        f"{statistics.method(seeds)} {covered} this one split of the data "
+        f"({'; '.join(described)}), and say nothing of other data."
     )
 
 
+def _short(source: str) -> str:
+    """A source's last name, since the rest of a path or URL may be private."""
+    if source in catalogue.CATALOGUE or not catalogue.downloads(source):
+        return Path(source).name or source
+    url = urlsplit(source)
+    return PurePosixPath(url.path).name or str(url.hostname)
+
+
 def write_table1(
-    path: Path, verdict: Path, scores: Scores, curricula: Sequence[str], sources: Mapping[str, Path]
+    path: Path,
+    verdict: Path,
+    scores: Scores,
+    curricula: Sequence[str],
+    sources: Mapping[str, str],
+    folders: Mapping[str, Path],
 ) -> None:
     table = contrasts(scores, curricula)
+    *estimate, words = statistics.readable(table).items()
+    percents = {"Effect": "", "Fewer epochs": "exposure_", "Source": "source_"}
     shown = pd.DataFrame(
         {
             "Contrast": list(table["contrast"]),
             "Compares": list(table["label"]),
-            **statistics.readable(table),
+            **dict(estimate),
+            **{
+                name: [f"{value:+.1f}%" for value in table[f"{prefix}percent"]]
+                for name, prefix in percents.items()
+            },
+            **dict([words]),
         }
     )
-    if scores.seeds == 1:
-        table["note"] = (table["note"] + "; one seed gives no p-value").str.removeprefix("; ")
-    title = f"Table 1. Single-modal minus multi-modal test error (metric: {scores.metric})"
-    notes = [*hypothesis_verdicts(table), scope(scores.seeds, sources)]
+    notes = [*hypothesis_verdicts(table), *remarks(table), scope(scores.seeds, sources, folders)]
     if scores.metric == "top_layer":
         notes.append(TOP_LAYER_CAVEAT)
-    write_table(path, table, title, notes, shown)
+    # The shown table says these once, below it. A row of the CSV has to stand alone.
+    for applies, note in [
+        (table["percent_over_pca"] > 0, "the networks lose to PCA"),
+        (table["seeds"] == 1, "one seed gives no p-value"),
+    ]:
+        table.loc[applies, "note"] = (table["note"] + f"; {note}").str.removeprefix("; ")
+    title = f"Table 1. Single-modal minus multi-modal test error (metric: {scores.metric})"
+    write_table(path, table, title, [*notes, KEY] if len(table) else notes, shown)
     write_text(verdict, "\n".join(notes) + "\n")

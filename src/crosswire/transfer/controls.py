@@ -46,6 +46,16 @@ def is_switch(curriculum: str) -> bool:
     return len(datasets_of([curriculum])) > 1
 
 
+def sources_of(curriculum: str) -> list[str]:
+    return [name for name in datasets_of([curriculum]) if name != target_of(curriculum)]
+
+
+def without_sources(curriculum: str) -> str:
+    """The target's phases alone: `audio+images` gives `rest+images`."""
+    target = target_of(curriculum)
+    return "+".join(name if name == target else REST for name in phases(curriculum))
+
+
 def compared(curricula: Sequence[str]) -> list[str]:
     """The curricula of several phases whose target is also trained alone: Table 1's pairs."""
     return [c for c in curricula if c != target_of(c) and target_of(c) in curricula]
@@ -82,7 +92,7 @@ def effects(
 
 def _steps(switch: str, surrogates: Sequence[str], whitening: Mapping[str, str]) -> list[Effect]:
     source, target = phases(switch)
-    restart, half = f"{target}+{target}", f"{REST}+{target}"
+    restart, half = f"{target}+{target}", without_sources(switch)
     steps = [
         Effect(switch, "total", target, switch),
         Effect(switch, "schedule", target, restart),
@@ -98,6 +108,8 @@ def _steps(switch: str, surrogates: Sequence[str], whitening: Mapping[str, str])
     for place, transform in enumerate(dict.fromkeys(surrogates)):
         stand_in = f"{source}_{transform}+{target}"
         suffix = f"_{transform}" if place else ""
+        if stand_in.partition("+")[0] not in whitening:
+            obstacle = f"{source} is a stand-in itself, and has none of its own"
         steps.append(Effect(switch, f"statistics{suffix}", half, stand_in, obstacle))
         steps.append(Effect(switch, f"content{suffix}", stand_in, switch, obstacle))
     return steps
@@ -123,10 +135,12 @@ def trained(planned: Iterable[Effect]) -> list[str]:
 
 def phases_of(curriculum: str) -> list[Phase]:
     """Each phase that trains. Resting through the others leaves every phase its epochs."""
-    names = phases(curriculum)
+    names, target = phases(curriculum), target_of(curriculum)
 
     def only(start: int, stop: int) -> str:
-        return "+".join(name if start <= i < stop else REST for i, name in enumerate(names))
+        part = "+".join(name if start <= i < stop else REST for i, name in enumerate(names))
+        # Its epochs stay as long as those of the whole curriculum.
+        return part if names[stop - 1] == target else f"{part}@{target}"
 
     return [
         Phase(i + 1, name, so_far=only(0, i + 1), fresh=only(i, i + 1))

@@ -5,6 +5,7 @@ curricula that begin alike share their first segments. One job trains a course's
 starting from the job that trained the rest.
 """
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 from crosswire.settings.transfer import REST, phases
@@ -14,23 +15,37 @@ class Segment(NamedTuple):
     dataset: str
     epochs: int
     continues: bool = False  # the second half of a phase, not a new one
+    paced_by: str = ""  # whose training rows make an epoch, if their number may not be its own
 
 
 Course = tuple[Segment, ...]
 
 
-def course_of(curriculum: str, epochs_per_layer: int) -> Course:
-    """The segments of a curriculum such as `audio+images`. Phases at rest have none."""
-    listed = phases(curriculum)
+def course_of(
+    curriculum: str,
+    epochs_per_layer: int,
+    same_size: Callable[[str, str], bool] = lambda source, target: True,
+) -> Course:
+    """The segments of a curriculum such as `audio+images`. Phases at rest have none.
+
+    In every phase an epoch is as many rows as the target has for training. The target is the last
+    data set, or the one after `@` in a part of a longer curriculum, as in `audio+rest@images`.
+    """
+    sequence, _, target = curriculum.partition("@")
+    listed = phases(sequence)
     # One phase is cut at its midpoint, which is where two-phase curricula branch off.
     names = listed * 2 if len(listed) == 1 else listed
     share, remainder = divmod(epochs_per_layer, len(names))
     lengths = [share] * (len(names) - 1) + [share + remainder]
     active = [pair for pair in zip(names, lengths, strict=True) if pair[0] != REST and pair[1]]
-    return tuple(
-        Segment(name, epochs, continues=len(listed) == 1 and index > 0)
-        for index, (name, epochs) in enumerate(active)
-    )
+    segments = []
+    for index, (name, epochs) in enumerate(active):
+        pace = target or active[-1][0]
+        own_pace = name == pace or same_size(name, pace)
+        segments.append(
+            Segment(name, epochs, len(listed) == 1 and index > 0, "" if own_pace else pace)
+        )
+    return tuple(segments)
 
 
 def phase_ends(course: Course) -> list[Course]:

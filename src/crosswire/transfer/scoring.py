@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 import numpy as np
 
@@ -11,8 +11,8 @@ from crosswire.compute.backend import Array, Backend
 from crosswire.data.rows import read_rows
 from crosswire.data.whitening import moments
 from crosswire.errors import InputError
-from crosswire.models.stack import METRICS, Stack, first_output, initial_weights
-from crosswire.settings.transfer import TrainingSettings
+from crosswire.models.stack import Stack, first_output, initial_weights
+from crosswire.settings.transfer import Metric, TrainingSettings
 from crosswire.transfer.runs import load_block
 from crosswire.transfer.training import MEMORY_ADVICE
 
@@ -31,7 +31,7 @@ def score_block(path: Path, datasets: Mapping[str, Path], device: str) -> list[d
         for schedule in block.weights:
             stack = block.stack(backend, schedule)
             for name, test in tests.items():
-                for metric in METRICS:
+                for metric in get_args(Metric):
                     errors = stack.errors(test, metric)
                     if not np.isfinite(errors).all():
                         raise InputError(f"The {metric} error on {name} is NaN or infinite.")

@@ -31,10 +31,12 @@ def train_segment(
     output: Path,
     checkpoint: Path,
     device: str,
+    epoch_rows: int | None = None,
 ) -> None:
     """Train `course[-1]` on the prepared folder `data`, from the block `start` of `course[:-1]`.
 
-    `checkpoint` must be named after everything that the result depends on.
+    `checkpoint` must be named after everything that the result depends on. An epoch is
+    `epoch_rows` rows, by default those of `data`.
     """
     backend = compute.select(device)
     train, valid = (np.load(data / f"{split}.npy", mmap_mode="r") for split in ("train", "valid"))
@@ -44,7 +46,9 @@ def train_segment(
         activation = first_output(settings, train, whitened)
         block = _starting_block(course, list(seeds), settings, train.shape[1], activation, start)
     with backend.memory_advice(MEMORY_ADVICE):
-        trainer = Trainer(backend, settings, seeds, train, valid)
+        # A data set that comes round again goes on where its last phase stopped.
+        elsewhere = sum(each.epochs for each in course if each.dataset != course[-1].dataset)
+        trainer = Trainer(backend, settings, seeds, train, valid, epoch_rows, elsewhere)
         _take_turns(backend, block, trainer, checkpoint).save(output)
     checkpoint.unlink(missing_ok=True)
 
@@ -89,9 +93,10 @@ def _take_turns(backend: Backend, block: Block, trainer: Trainer, checkpoint: Pa
     done = block.notes.get("turns", 0)
     turns = segment_turns(block.course, list(stacks), len(first.layers))[done:]
     cost = [each.layer.encoder.size for each in first.layers]
-    names = "+".join(segment.dataset for segment in block.course)
-    label = f"Training {names}, seed {', '.join(map(str, block.seeds))}"
-    progress = Progress(label, sum(cost[turn.depth] for turn in turns))
+    progress = Progress(
+        f"Training {block.course[-1].dataset}, seed {', '.join(map(str, block.seeds))}",
+        sum(cost[turn.depth] for turn in turns),
+    )
     saved = time.monotonic()
     for taken, (schedule, depth, epoch) in enumerate(turns, start=done + 1):
         losses = trainer.epoch(stacks[schedule], depth, epoch)
