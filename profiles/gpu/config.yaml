@@ -1,8 +1,7 @@
 # Train on NVIDIA GPUs, 20 seeds at once. Combine with profiles/slurm on a cluster.
 #
-# These set the defaults of `device`, `transfer.seeds_per_job` and `association.repeats_per_job`.
-# They stand under `resources` because a profile's `config` would override a user's config file,
-# and would be dropped by any --config on the command line.
-resources:
-  cuda: 1
-  seeds_per_job: 20
+# This makes `device: cuda` the default, and sets those of `transfer.seeds_per_job` and
+# `association.repeats_per_job`. A profile's `config` or `resources` could not carry it, since
+# Snakemake drops them as soon as the command line has --config or --resources.
+set-scatter:
+  gpu_block: 20

@@ -94,38 +94,26 @@ def _spelt(option: str, source: str, study: Path) -> str:
 
 def run(arguments: Sequence[str]) -> None:
     """Become Snakemake, so that signals and the exit status are its own."""
-    arguments = list(map(_bundled, arguments))
-    _check_config(arguments)
+    from crosswire.settings.layers import check_arguments
+    from crosswire.settings.loading import read_config
+
+    parser = argparse.ArgumentParser(prog="crosswire run", add_help=False, allow_abbrev=False)
+    parser.add_argument("--directory", "-d", type=Path, default=Path())
+    study = parser.parse_known_args(arguments)[0].directory
+    arguments = [_found(argument, study) for argument in arguments]
+    for path in check_arguments(arguments):
+        read_config(path)
     command = [sys.executable, "-m", "snakemake", "--snakefile", str(HOME / "Snakefile")]
     os.execv(sys.executable, [*command, *arguments])
 
 
-def _check_config(arguments: Sequence[str]) -> None:
-    """Explain the mistakes on which Snakemake itself would stop with a traceback."""
-    parser = argparse.ArgumentParser(prog="crosswire run", add_help=False, allow_abbrev=False)
-    parser.add_argument("--configfile", "--configfiles", nargs="+", type=Path, default=[])
-    parser.add_argument("--config", "-C", nargs="*", default=[])
-    options, _ = parser.parse_known_args(arguments)
-    for entry in options.config:
-        key, equals, _ = entry.partition("=")
-        if not (equals and key.isidentifier()):
-            raise InputError(
-                f"--config {entry}: write a setting as 'transfer={{seeds: 3}}', "
-                "and name targets before --config"
-            )
-    for path in options.configfile:
-        from crosswire.settings.loading import read_config
-
-        read_config(path)
-
-
-def _bundled(argument: str) -> str:
-    """Let `config/thesis.yaml` and `profiles/gpu` mean ours, unless the study has its own."""
+def _found(argument: str, study: Path) -> str:
+    """Let `config/thesis.yaml` and `profiles/gpu` mean the study's own, or else ours."""
     option, equals, path = argument.rpartition("=")
-    if option and not option.startswith("--"):
+    if (option and not option.startswith("--")) or not path.startswith(("config/", "profiles/")):
         return argument
-    ours = path.startswith(("config/", "profiles/")) and (HOME / path).exists()
-    return f"{option}{equals}{HOME / path}" if ours and not Path(path).exists() else argument
+    places = (folder / path for folder in (study, Path(), HOME))
+    return f"{option}{equals}{next(filter(Path.exists, places), path)}"
 
 
 def recall(model: Path, cue: Path, output: Path | None, channel: str | None) -> None:

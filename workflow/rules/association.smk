@@ -1,6 +1,6 @@
 # Wang and Silver's three experiments, and spoken with written digits.
 
-from crosswire.pipeline.association import Association
+from crosswire.pipeline.association import BLOCK_FILES, JUDGE_FILES, Association
 
 ASSOCIATION = Association(STUDY)
 # What report.html shows, in order. `speech` is left out: it needs a download of its own.
@@ -36,54 +36,62 @@ wildcard_constraints:
 
 rule association_read:
     input:
-        inputs_of(lambda w: ASSOCIATION.reading(w.sense), costly=True),
+        planned("association_read", ASSOCIATION.read),
     output:
         "results/association/data/{sense}.{key}.npz",
+    params:
+        recipe("association_read"),
     log:
         "logs/association/read/{sense}.{key}.log",
     conda:
         ENVIRONMENT
     resources:
-        **needs(),
+        **needs("association_read"),
     script:
         "../scripts/association_read.py"
 
 
 rule association_judges:
     input:
-        inputs_of(lambda w: ASSOCIATION.judging(w.sense), costly=True),
+        planned("association_judges", ASSOCIATION.judges),
     output:
-        directory("results/association/judges/{sense}.{key}"),
+        folder("results/association/judges/{sense}.{key}", JUDGE_FILES),
+    params:
+        recipe("association_judges"),
     log:
         "logs/association/judges/{sense}.{key}.log",
     conda:
         ENVIRONMENT
     resources:
-        **needs(megabytes=4000, minutes=60, gpu=True),
+        **needs("association_judges", gpu=True),
     script:
         "../scripts/association_judges.py"
 
 
 rule association_study:
     input:
-        inputs_of(lambda w: ASSOCIATION.training(w.study, parse_seeds(w.seeds)), costly=True),
+        planned("association_study", ASSOCIATION.study),
     output:
-        directory("results/association/{study}/repeats{seeds}.{key}"),
+        folder("results/association/{study}/repeats{seeds}.{key}", BLOCK_FILES),
+    params:
+        recipe("association_study"),
     log:
         "logs/association/{study}/repeats{seeds}.{key}.log",
     conda:
         ENVIRONMENT
     resources:
-        **estimated(lambda w: ASSOCIATION.request(w.study, parse_seeds(w.seeds)), gpu=True),
+        **needs("association_study", gpu=True),
     script:
         "../scripts/association_study.py"
 
 
 rule association_gather:
     input:
-        keyed_by(lambda w: ASSOCIATION.gathering(w.study)),
+        planned("association_gather", ASSOCIATION.gather),
     output:
         multiext("results/association/{study}/", "scores.csv", "dla.npz", "dla_tuned.npz"),
+    params:
+        recipe("association_gather"),
     log:
         "logs/association/{study}/gather.log",
     wildcard_constraints:
@@ -91,6 +99,8 @@ rule association_gather:
     localrule: True
     conda:
         ENVIRONMENT
+    resources:
+        **needs("association_gather"),
     script:
         "../scripts/association_gather.py"
 
@@ -104,43 +114,59 @@ use rule association_gather as association_gather_unpaired with:
 
 rule association_digits:
     input:
-        keyed_by(lambda w: ASSOCIATION.rendering("digits")),
+        planned("association_digits", lambda: ASSOCIATION.report("digits")),
     output:
         association_outputs("digits", ["table1", "metrics"], ["figure7"]),
+    params:
+        recipe("association_digits"),
     log:
         "logs/association/digits/report.log",
     localrule: True
     conda:
         ENVIRONMENT
+    resources:
+        **needs("association_digits"),
     script:
         "../scripts/association_report.py"
 
 
 use rule association_digits as association_noise with:
     input:
-        keyed_by(lambda w: ASSOCIATION.rendering("noise")),
+        planned("association_noise", lambda: ASSOCIATION.report("noise")),
     output:
         association_outputs("noise", ["table2", "metrics"], ["figure8", "figure9"]),
+    params:
+        recipe("association_noise"),
     log:
         "logs/association/noise/report.log",
+    resources:
+        **needs("association_noise"),
 
 
 use rule association_digits as association_unpaired with:
     input:
-        keyed_by(lambda w: ASSOCIATION.rendering("unpaired")),
+        planned("association_unpaired", lambda: ASSOCIATION.report("unpaired")),
     output:
         association_outputs("unpaired", ["conditions"], ["figure11"]),
+    params:
+        recipe("association_unpaired"),
     log:
         "logs/association/unpaired/report.log",
+    resources:
+        **needs("association_unpaired"),
 
 
 use rule association_digits as association_speech with:
     input:
-        keyed_by(lambda w: ASSOCIATION.rendering("speech")),
+        planned("association_speech", lambda: ASSOCIATION.report("speech")),
     output:
         association_outputs("speech", ["accuracy", "metrics"], ["recalled"]),
+    params:
+        recipe("association_speech"),
     log:
         "logs/association/speech/report.log",
+    resources:
+        **needs("association_speech"),
 
 
 rule association:

@@ -6,52 +6,52 @@ report: "../report/workflow.rst"
 
 rule figure3:
     input:
-        **keyed(
-            "figure3",
-            {
-                "source": SETTINGS.association.digits,
-                "digest": STUDY.source_digest(SETTINGS.association.digits, "digits"),
-            },
-            downloads=STUDY.source(SETTINGS.association.digits),
-        ),
+        planned("figure3", figure3_recipe),
     output:
         **figure_files("figure3"),
+    params:
+        recipe("figure3"),
     log:
         "logs/figure3.log",
     conda:
         ENVIRONMENT
+    resources:
+        **needs("figure3"),
     script:
         "../scripts/figure3.py"
 
 
 rule samples:
     input:
-        **keyed("samples", {"datasets": SOURCED}, patches=list(map(STUDY.patches, SOURCED))),
+        planned("samples", samples_recipe),
     output:
         **figure_files("figure4", "preparation"),
         **figure_files("figure5", "patches"),
+    params:
+        recipe("samples"),
     log:
         "logs/samples.log",
     conda:
         ENVIRONMENT
+    resources:
+        **needs("samples"),
     script:
         "../scripts/samples.py"
 
 
 rule figure6:
     input:
-        **keyed(
-            "figure6",
-            {"metric": METRIC, "curricula": CURRICULA},
-            scores="results/scores.csv",
-            baselines="results/baselines.csv",
-        ),
+        planned("figure6", figure6_recipe),
     output:
         **figure_files("figure6"),
+    params:
+        recipe("figure6"),
     log:
         "logs/figure6.log",
     conda:
         ENVIRONMENT
+    resources:
+        **needs("figure6"),
     script:
         "../scripts/figure6.py"
 
@@ -62,51 +62,51 @@ for number in (7, 8):
         name:
             f"figure{number}"
         input:
-            **curve_inputs(number),
+            planned(f"figure{number}", partial(curves_recipe, number)),
         output:
             **figure_files(f"figure{number}"),
+        params:
+            recipe(f"figure{number}"),
         log:
             f"logs/figure{number}.log",
         conda:
             ENVIRONMENT
+        resources:
+            **needs(f"figure{number}"),
         script:
             "../scripts/curves.py"
 
 
 rule features:
     input:
-        **keyed(
-            "features",
-            {
-                "curricula": DRAWN,
-                "schedule": SETTINGS.transfer.schedules[-1],
-                **SETTINGS.report.model_dump(),
-            },
-            blocks=[
-                STUDY.models(name)[SETTINGS.report.seed // SETTINGS.transfer.seeds_per_job]
-                for name in DRAWN
-            ],
-            prepared=[STUDY.prepared(controls.target_of(name)) for name in DRAWN],
-        ),
+        planned("features", features_recipe),
     output:
         **figure_files("figure9", "first"),
         **figure_files("upper_features", "upper"),
+    params:
+        recipe("features"),
     log:
         "logs/features.log",
     conda:
         ENVIRONMENT
+    resources:
+        **needs("features"),
     script:
         "../scripts/features.py"
 
 
 rule page:
     input:
-        **page_inputs(),
+        planned("page", page_recipe),
     output:
         shown("results/report.html", "page", "Summary"),
+    params:
+        recipe("page"),
     log:
         "logs/page.log",
     conda:
         ENVIRONMENT
+    resources:
+        **needs("page"),
     script:
         "../scripts/page.py"

@@ -1,10 +1,14 @@
 # What the rules for tables and figures read and write.
 
+from functools import partial
+
+from crosswire.pipeline.recipes import Recipe
+from crosswire.pipeline.study import downloads
 from crosswire.transfer import controls
 
 CURRICULA = SETTINGS.transfer.curricula
 METRIC = SETTINGS.transfer.metric
-WHITENING = {name: origin(STUDY.datasets, name).whitening for name in STUDY.datasets}
+WHITENING = {name: STUDY.sources.origin(name)[1].whitening for name in STUDY.datasets}
 
 EFFECTS = controls.effects(CURRICULA, SETTINGS.controls.surrogates, WHITENING)
 MATRIX = controls.datasets_of([*CURRICULA, *SETTINGS.controls.matrix])
@@ -16,8 +20,7 @@ NUMBERED = {n: name for (_, name), n in controls.experiment_numbers(CURRICULA).i
 # Figures 7 and 8 show experiments 2 and 6, where the study has them.
 CURVES = {figure: NUMBERED[n] for figure, n in ((7, 2), (8, 6)) if n in NUMBERED}
 DRAWN = [name for name in CURRICULA if name == controls.target_of(name)] or list(CURRICULA)
-ORIGINS = [origin(STUDY.datasets, name) for name in controls.datasets_of([*FOLLOWED, *MATRIX])]
-SOURCED = [name for name, each in SETTINGS.datasets.items() if any(each is o for o in ORIGINS)]
+SOURCED = [name for name in SETTINGS.datasets if name in STUDY.sources.used]
 
 
 def shown(path, caption, category="Transfer"):
@@ -40,17 +43,16 @@ def figure_files(name, key="figure"):
     }
 
 
-def scores_of(name, scored, tested_on, **settings):
-    """The inputs of a rule that reads the scores of the curricula `scored`."""
+def from_scores(name, scored, tested_on, inputs={}, **settings):
+    """The recipe of a rule that reads the scores of the curricula `scored`."""
     # Scoring on Table 1's data sets too lets the tables share their scoring jobs.
     datasets = list(dict.fromkeys([*STUDY.compared, *tested_on]))
     scored = list(dict.fromkeys(scored))
-    return keyed(
-        name,
-        {"metric": METRIC, "scored": scored, **settings},
-        scores=[STUDY.scores(curriculum, datasets) for curriculum in scored],
-        baselines=[STUDY.baselines(dataset) for dataset in datasets],
-    )
+    scores = {
+        "scores": [STUDY.scores(curriculum, datasets) for curriculum in scored],
+        "baselines": list(map(STUDY.baselines, datasets)),
+    }
+    return STUDY.recipe(name, {"metric": METRIC, "scored": scored, **settings}, scores | inputs)
 
 
 def phase_curricula(curricula, *roles):
@@ -66,14 +68,69 @@ def tables_with_figures(*names):
     return [path for name in names for path in (f"results/{name}.md", *figures(name))]
 
 
-def curve_inputs(number):
+def table1_recipe():
+    halves = map(controls.without_sources, controls.compared(CURRICULA))
+    sources = {name: STUDY.sources.origin(name)[1].source for name in STUDY.compared}
+    # scores.csv is not read, but it and study.json are to describe this table's models.
+    inputs = {"patches": list(map(STUDY.unwhitened, sources)), "listed": "results/scores.csv"}
+    scored = [*CURRICULA, *halves]
+    return from_scores("table1", scored, [], inputs, curricula=CURRICULA, sources=sources)
+
+
+def controls_recipe():
+    scored = [*CURRICULA, *controls.trained(EFFECTS)]
+    return from_scores("controls", scored, [], curricula=CURRICULA, effects=EFFECTS)
+
+
+def matrix_recipe():
+    return from_scores("matrix", controls.trained(CELLS), MATRIX, cells=CELLS)
+
+
+def plasticity_recipe():
+    scored = phase_curricula(SEQUENCES, "so_far", "fresh") or CURRICULA
+    return from_scores("plasticity", scored, controls.datasets_of(SEQUENCES), curricula=SEQUENCES)
+
+
+def diagnostics_recipe():
+    measured = phase_curricula(FOLLOWED, "so_far")
+    inputs = {"measured": [STUDY.diagnose(STUDY.course(name)) for name in measured]}
+    return STUDY.recipe("diagnostics", {"curricula": FOLLOWED, "measured": measured}, inputs)
+
+
+def figure3_recipe():
+    source = SETTINGS.association.digits
+    settings = {"source": source, "digest": STUDY.sources.digest(source, "digits")}
+    return STUDY.recipe("figure3", settings, {"downloads": downloads(source)})
+
+
+def samples_recipe():
+    patches = list(map(STUDY.unwhitened, SOURCED))
+    return STUDY.recipe("samples", {"datasets": SOURCED}, {"patches": patches})
+
+
+def figure6_recipe():
+    inputs = {"scores": "results/scores.csv", "baselines": "results/baselines.csv"}
+    return STUDY.recipe("figure6", {"metric": METRIC, "curricula": CURRICULA}, inputs)
+
+
+def curves_recipe(number):
     switch = CURVES.get(number)
     pair = [("single", controls.target_of(switch)), ("multi", switch)] if switch else []
-    models = {role: STUDY.models(name) for role, name in pair}
-    return keyed(f"figure{number}", {"number": number, "pair": pair}, "curves", **models)
+    models = {role: STUDY.models(STUDY.course(name)) for role, name in pair}
+    return Recipe(f"figure{number}", script_path("curves"), {"number": number, "pair": pair}, models)
 
 
-def page_inputs():
+def features_recipe():
+    block = SETTINGS.report.seed // SETTINGS.transfer.seeds_per_job
+    inputs = {
+        "blocks": [STUDY.models(STUDY.course(name))[block] for name in DRAWN],
+        "prepared": [STUDY.whiten(controls.target_of(name)) for name in DRAWN],
+    }
+    settings = {"curricula": DRAWN, "schedule": SETTINGS.transfer.schedules[-1]}
+    return STUDY.recipe("features", settings | SETTINGS.report.model_dump(), inputs)
+
+
+def page_recipe():
     parts = {
         "errors": figures("figure6", *(f"figure{number}" for number in CURVES)),
         "controls": tables_with_figures("controls", "matrix", *["plasticity"] * bool(SEQUENCES)),
@@ -87,20 +144,15 @@ def page_inputs():
             f"figures/{stem}": Path(workflow.source_path(f"../report/{stem}.rst")).read_text()
             for stem in stems
         },
-        "digests": {
-            name: STUDY.source_digest(SETTINGS.datasets[name].source, SETTINGS.datasets[name].kind)
-            for name in SOURCED
-        },
+        "digests": {name: STUDY.sources.dataset_digest(name) for name in SOURCED},
     }
-    return keyed(
-        "page",
-        settings,
-        **parts,
-        table1="results/table1.md",
-        verdicts=["results/verdicts/table1.txt", "results/verdicts/controls.txt"],
-        association=[path for path in ASSOCIATION_REPORT if not path.endswith(".txt")],
-        association_verdicts=[path for path in ASSOCIATION_REPORT if path.endswith(".txt")],
-        scores="results/scores.csv",
-        baselines="results/baselines.csv",
-        patches=[STUDY.patches(name) for name in SOURCED],
-    )
+    inputs = {
+        "table1": "results/table1.md",
+        "verdicts": ["results/verdicts/table1.txt", "results/verdicts/controls.txt"],
+        "association": [path for path in ASSOCIATION_REPORT if not path.endswith(".txt")],
+        "association_verdicts": [path for path in ASSOCIATION_REPORT if path.endswith(".txt")],
+        "scores": "results/scores.csv",
+        "baselines": "results/baselines.csv",
+        "patches": list(map(STUDY.unwhitened, SOURCED)),
+    }
+    return STUDY.recipe("page", settings, parts | inputs)

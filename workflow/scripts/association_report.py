@@ -6,5 +6,5 @@ from crosswire.report.association import REPORTS, Results
 with running(snakemake) as job:
     given = snakemake.input
     judges = dict(zip(job.settings["kinds"], map(Path, given.judges), strict=True))
-    results = Results(Path(given.scores), Path(given.first_block), judges, job.settings["pairs"])
+    results = Results(Path(given.scores), Path(given.blocks[0]), judges, job.settings["pairs"])
     REPORTS[job.settings["study"]](results, Path(snakemake.output[0]).parent)

@@ -9,7 +9,7 @@ from crosswire.pipeline.wildcards import parse_seeds
 from crosswire.settings.association import AssociationSettings
 
 with running(snakemake) as job, job.folder() as folder:
-    data = {name: Path(path) for name, path in snakemake.input.items()}
+    data = {name: Path(path) for name, path in snakemake.input.items() if isinstance(path, str)}
     backend = compute.select(job.device())
     with (
         backend.memory_advice("Lower association.repeats_per_job or the widths."),

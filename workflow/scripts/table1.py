@@ -1,16 +1,17 @@
 from pathlib import Path
 
 from crosswire.pipeline.job import running
-from crosswire.report.scores import Scores, read_errors
+from crosswire.report.scores import read_scores
 from crosswire.report.table1 import write_table1
 
 with running(snakemake) as job:
-    given, made = snakemake.input, snakemake.output
-    folders = zip(job.settings["datasets"], given.patches, strict=True)
+    given, made, settings = snakemake.input, snakemake.output, job.settings
+    files = dict(zip(settings["scored"], given.scores, strict=True))
     write_table1(
         Path(made.table),
         Path(made.verdict),
-        Scores(read_errors(given.scores), read_errors(given.baselines), job.settings["metric"]),
-        job.settings["curricula"],
-        {name: Path(folder, "sources.csv") for name, folder in folders},
+        read_scores(files, given.baselines, settings["metric"]),
+        settings["curricula"],
+        settings["sources"],
+        dict(zip(settings["sources"], map(Path, given.patches), strict=True)),
     )

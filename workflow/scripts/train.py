@@ -1,19 +1,22 @@
 from pathlib import Path
 
+from crosswire.data.rows import shape_of
 from crosswire.pipeline.job import running
 from crosswire.pipeline.wildcards import parse_course, parse_seeds
 from crosswire.settings.transfer import TrainingSettings
 from crosswire.transfer.training import train_segment
 
 with running(snakemake) as job:
+    start, pace = snakemake.input.start, snakemake.input.pace
     train_segment(
         course=parse_course(snakemake.wildcards.course),
         seeds=parse_seeds(snakemake.wildcards.seeds),
         settings=TrainingSettings(**job.settings["training"]),
         data=Path(snakemake.input.data),
         whitened=job.settings["whitened"],
-        start=Path(snakemake.input.start[0]) if snakemake.input.start else None,
+        start=Path(start) if start else None,
         output=Path(snakemake.output[0]),
         checkpoint=job.checkpoint,
         device=job.device(),
+        epoch_rows=shape_of(Path(pace, "train.npy"))[0] if pace else None,
     )

@@ -9,7 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 from tempfile import NamedTemporaryFile
 
-from crosswire.catalogue import Download, downloads
+from crosswire.catalogue import Download, Packaged, downloads
 from crosswire.data.formats import NOUNS, SUFFIXES, is_archive, is_hidden, is_kind
 from crosswire.data.sources import walk
 from crosswire.errors import InputError
@@ -55,6 +55,19 @@ def source_digest(source: str, kind: str, index: Path) -> str:
     if kept != known:
         _store(store, kept)
     return _digest(digests)
+
+
+def is_verified(origin: Download | Packaged, path: Path, index: Path) -> bool:
+    """Whether a downloaded file has the checksum that is expected now. `index` remembers a yes."""
+    status = path.stat()
+    mark = index / _digest([origin.checksum, status.st_size, status.st_ctime_ns, status.st_ino])
+    if origin.checksum and not mark.exists():
+        from crosswire.data.download import is_current
+
+        if not is_current(origin, path):
+            return False
+        _store(mark, {})
+    return True
 
 
 def _candidates(path: Path, kind: str, index: Path) -> list[tuple[str, str]]:

@@ -1,16 +1,17 @@
-"""Where each result of the association studies lives, and what it is made from."""
+"""The recipes of the association studies, laid out as the transfer study's are."""
 
-from collections.abc import Sequence
 from itertools import pairwise
 from typing import Any
 
 from crosswire.pipeline.recipes import Recipe
 from crosswire.pipeline.resources import OPERATIONS_A_MINUTE, Request
-from crosswire.pipeline.study import Step, Study
-from crosswire.pipeline.wildcards import format_seeds
+from crosswire.pipeline.study import Study, downloads
+from crosswire.pipeline.wildcards import format_seeds, parse_seeds
 from crosswire.transfer.plan import seed_blocks
 
 ROOT = "results/association"
+JUDGE_FILES = ("judges.npz", "errors.csv")
+BLOCK_FILES = ("scores.csv", "examples.npz")
 
 # Each study's kinds of digits, and its share of the settings, as pydantic's `include` takes it.
 _KINDS = {
@@ -29,65 +30,57 @@ _PIXELS = 1024
 
 
 class Association:
-    """Costly results have a key in their path, as the transfer study's do."""
-
     def __init__(self, study: Study) -> None:
-        self.study, self.settings = study, study.settings.association
+        self.sources, self.recipe = study.sources, study.recipe
+        self.settings = study.settings.association
 
-    def reading(self, kind: str) -> Step:
+    def read(self, sense: str) -> Recipe:
         source, holds = self.settings.digits, "digits"
-        if kind == "speech":
+        if sense == "speech":
             source, holds = self.settings.speech.recordings, "audio"
-        settings = {"holds": holds, "digest": self.study.source_digest(source, holds)}
-        recipe = self._recipe("association_read", settings, source=source)
-        inputs = {"downloads": self.study.source(source)}
-        return Step(f"{ROOT}/data/{kind}.{recipe.key}.npz", recipe, inputs)
+        settings = {"holds": holds, "digest": self.sources.digest(source, holds)}
+        inputs, output = {"downloads": downloads(source)}, f"{ROOT}/data/{sense}.{{key}}.npz"
+        unkeyed = {"source": source}
+        return self.recipe("association_read", settings, inputs, output, costly=True, unkeyed=unkeyed)
 
-    def judging(self, kind: str) -> Step:
-        inputs = {"digits": self.reading(kind).output}
-        judges = (self.settings.speech if kind == "speech" else self.settings).judges
-        recipe = self._recipe("association_judges", judges, inputs)
-        return Step(f"{ROOT}/judges/{kind}.{recipe.key}", recipe, inputs)
+    def judges(self, sense: str) -> Recipe:
+        judges = (self.settings.speech if sense == "speech" else self.settings).judges
+        inputs, output = {"digits": self.read(sense)}, f"{ROOT}/judges/{sense}.{{key}}"
+        request = Request(minutes=50, spare_megabytes=4000)
+        return self.recipe("association_judges", judges, inputs, output, JUDGE_FILES, request, True)
 
-    def training(self, name: str, repeats: range) -> Step:
-        inputs = {kind: self.reading(kind).output for kind in _KINDS[name]}
-        inputs |= {f"{kind}_judges": self.judging(kind).output for kind in _KINDS[name]}
-        share = self.settings.model_dump(include=_SHARES[name])
-        recipe = self._recipe("association_study", share, inputs)
-        return Step(f"{ROOT}/{name}/repeats{format_seeds(repeats)}.{recipe.key}", recipe, inputs)
+    def study(self, study: str, seeds: str) -> Recipe:
+        inputs = {kind: self.read(kind) for kind in _KINDS[study]}
+        inputs |= {f"{kind}_judges": self.judges(kind) for kind in _KINDS[study]}
+        share = self.settings.model_dump(include=_SHARES[study])
+        output, request = f"{ROOT}/{study}/repeats{seeds}.{{key}}", self._request(study, seeds)
+        return self.recipe("association_study", share, inputs, output, BLOCK_FILES, request, True)
 
-    def gathering(self, name: str) -> Step:
+    def gather(self, study: str) -> Recipe:
         blocks = seed_blocks(self.settings.repeats, self.settings.repeats_per_job)
-        inputs = {"blocks": [self.training(name, repeats).output for repeats in blocks]}
-        recipe = self._recipe(f"association_gather/{name}", {}, inputs)
-        return Step(f"{ROOT}/{name}/scores.csv", recipe, inputs)
+        inputs = {"blocks": [self.study(study, format_seeds(repeats)) for repeats in blocks]}
+        return self.recipe(f"association_gather/{study}", {}, inputs)
 
-    def rendering(self, name: str) -> Step:
-        gathered = self.gathering(name)
+    def report(self, study: str) -> Recipe:
         inputs = {
-            "scores": gathered.output,
-            "first_block": gathered.inputs["blocks"][0],
-            "judges": [self.judging(kind).output for kind in _KINDS[name]],
+            "scores": f"{ROOT}/{study}/scores.csv",
+            "blocks": self.gather(study).inputs["blocks"],
+            "judges": list(map(self.judges, _KINDS[study])),
         }
         counts = {"unpaired": self.settings.unpaired.examples * len(self.settings.pairs)}
-        settings = {"study": name, "kinds": _KINDS[name], "pairs": counts.get(name)}
-        recipe = self._recipe(f"association_report/{name}", settings, inputs)
-        return Step(f"{ROOT}/{name}/verdict.txt", recipe, inputs)
+        settings = {"study": study, "kinds": _KINDS[study], "pairs": counts.get(study)}
+        return self.recipe(f"association_report/{study}", settings, inputs)
 
-    def request(self, name: str, repeats: range) -> Request:
-        """Memory and minutes for a cluster, sized as if every model were the tuned memory."""
-        sections: dict[str, Any] = {"speech": self.settings.speech, "noise": self.settings.noise}
-        section = sections.get(name, self.settings)
-        tuned = getattr(section, "models", section).dla_tuned
-        widths: Sequence[int] = (_PIXELS, *tuned.hidden, tuned.top_units, tuned.hidden[-1])
-        weights = len(repeats) * sum(a * b for a, b in pairwise(widths))
+    def _request(self, study: str, seeds: str) -> Request:
+        """Sized as if every model were the tuned memory."""
+        section: Any = getattr(self.settings, study if study in ("speech", "noise") else "", self.settings)
+        tuned, repeats = getattr(section, "models", section).dla_tuned, len(parse_seeds(seeds))
+        widths = (_PIXELS, *tuned.hidden, tuned.top_units, tuned.hidden[-1])
+        weights = repeats * sum(a * b for a, b in pairwise(widths))
         rows = 10 * sum(dict(section.examples).values())
         epochs = tuned.channel.epochs + tuned.top.epochs + tuned.backfit.epochs
-        values = len(repeats) * rows * (rows / 4 + 8 * max(widths))
-        return Request(
-            megabytes=1500 + round((100 * weights + 4 * values) / 1e6),
-            minutes=10 + round(20 * weights * rows * epochs / OPERATIONS_A_MINUTE["cpu"]),
-        )
-
-    def _recipe(self, name: str, settings: Any, inputs: Any = None, **unkeyed: str) -> Recipe:
-        return Recipe(name, self.study.script(name.split("/")[0]), settings, inputs, **unkeyed)
+        memory = {
+            "association: the widths or repeats_per_job": 100.0 * weights,
+            "association: examples or repeats_per_job": 4 * repeats * rows * (rows / 4 + 8 * max(widths)),
+        }
+        return Request(memory, 20 * weights * rows * epochs / OPERATIONS_A_MINUTE["cpu"])

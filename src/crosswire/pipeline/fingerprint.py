@@ -1,24 +1,30 @@
-"""Fingerprints of the code that a job runs, which ignore comments, docstrings and layout.
+"""A fingerprint of the code that can change what a script computes.
 
 Snakemake does not look into the modules that a script imports, and takes a reinstall for an edit.
+This follows names from the script instead. A function, class or constant counts if code that counts
+names it, and so does a method or a setting. Comments, annotations and messages never do.
 """
 
 import ast
 import hashlib
 import json
+import re
+from collections import defaultdict
+from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
 PACKAGE = Path(__file__).parents[1]
-# These start jobs and report on them, and cannot change a result.
-_BYSTANDERS = ("crosswire.pipeline.job", "crosswire.progress")
-_ASSET_SUFFIXES = (".cu", ".cuh", ".html", ".jinja", ".j2", ".css", ".tex", ".mplstyle")
+# These start jobs, report on them or say where a source is. A source's digest covers its content.
+BYSTANDERS = ("crosswire.pipeline.job", "crosswire.progress", "crosswire.catalogue")
+_TAKES_WORDS = re.compile(r"logger\.\w+|Progress|Unusable|\w*Error|.*memory_advice")
+_PLAIN_BASES = {"ABC", "NamedTuple", "BaseModel"}  # any other library's may call any method
 
 
-class _Module(NamedTuple):
-    fingerprint: str
-    imports: frozenset[str]
+class Code(NamedTuple):
+    digest: str
+    parts: frozenset[tuple[Path, str]]  # a file, and a definition in it such as `Stack.encode`
 
 
 def digest(value: Any) -> str:
@@ -26,67 +32,119 @@ def digest(value: Any) -> str:
     return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:12]
 
 
-def fingerprint(path: Path) -> str:
-    if path.suffix == ".py":
-        return _read(path).fingerprint
-    return digest(path.read_bytes().hex())
+@cache
+def digest_of(path: Path) -> str:
+    """Of a file's bytes, as this process first saw them."""
+    return hashlib.sha256(path.read_bytes()).hexdigest()[:12]
 
 
 @cache
-def code_of(script: Path) -> dict[str, str]:
-    """The fingerprint of each file of the package that `script` can reach, by relative path."""
-    modules: set[Path] = set()
-    waiting = [script]
+def code_of(script: Path) -> Code:
+    reached: dict[tuple[Path, str], list[str]] = {}
+    words: set[str] = set()  # attributes and texts, either of which may name a member
+    waiting, members = [(script, "")], set()
     while waiting:
-        found = {path for name in _read(waiting.pop()).imports for path in _files_of(name)}
-        waiting += found - modules
-        modules |= found
-    assets = {asset for module in modules for asset in _assets(module.parent)}
-    files = sorted(modules | assets)
-    return {path.relative_to(PACKAGE).as_posix(): fingerprint(path) for path in files}
+        if (part := waiting.pop()) not in reached:
+            path, name = part
+            reached[part] = tokens = _parts(path).get(name, [])
+            words |= {token[1:] for token in tokens if token[0] in ".'"}
+            waiting += [(path, token[1:]) for token in tokens if token[0] == "$"] + [(path, "")]
+            waiting += [_resolve(token[1:]) for token in tokens if token[0] == "<"]
+            # A class may be used through any of its members, and a module ("*") likewise.
+            owner = "" if name == "*" else name
+            members |= {(path, n) for n in _parts(path) if name and n.rpartition(".")[0] == owner}
+        waiting = waiting or [m for m in members - reached.keys() if m[1].split(".")[-1] in words]
+    code = {part: tokens for part, tokens in reached.items() if tokens}
+    for asset in _assets({path.parent for path, _ in code}, words):
+        code[asset, ""] = re.sub(r"//.*", "", asset.read_text(encoding="utf-8")).split()
+    return Code(digest(sorted([name, *tokens] for (_, name), tokens in code.items())), frozenset(code))
+
+
+def _assets(folders: set[Path], words: set[str]) -> Iterator[Path]:
+    """The kernels and templates that the code names, and the kernels' headers."""
+    for folder in folders:
+        files = [*folder.glob("*.cu*"), *folder.glob("templates/*")]
+        yield from (file for file in files if file.name in words or file.suffix == ".cuh")
+
+
+def _resolve(name: str) -> tuple[Path, str]:
+    """Where the module or definition with this dotted name is."""
+    for module, member in [(name, "*"), name.rsplit(".", 1)]:
+        base = PACKAGE.parent.joinpath(*module.split("."))
+        for path in (base.with_suffix(".py"), base / "__init__.py"):
+            if path.is_file():
+                return path, member
+    raise ImportError(name)
 
 
 @cache
-def _files_of(name: str) -> list[Path]:
-    """The file of a module or package; none for a name within a module."""
-    base = PACKAGE.parent.joinpath(*name.split("."))
-    candidates = [base.with_suffix(".py"), base / "__init__.py"]
-    return [] if name in _BYSTANDERS else [path for path in candidates if path.is_file()]
+def _parts(path: Path) -> dict[str, list[str]]:
+    """The tokens of each definition and import in a file. "" has what runs for its effect."""
+    digest_of(path)  # noted now, so that jobs can tell if it is edited later
+    tree, parts = ast.parse(path.read_bytes(), filename=path), defaultdict(list)
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Import | ast.ImportFrom):
+            for alias in node.names:
+                name = ".".join(filter(None, [getattr(node, "module", None), alias.name]))
+                ours = name.startswith("crosswire.") and not name.startswith(BYSTANDERS)
+                parts[alias.asname or alias.name.split(".")[0]].append("=<"[ours] + name)
+    for node in tree.body:
+        name = _bound(node) if path.is_relative_to(PACKAGE) and "bundle" not in path.parts else ""
+        if isinstance(node, ast.ClassDef) and not _is_called_back(node, parts):
+            for member in list(node.body):
+                # The fields of a tuple count by their place; those of the settings only by name.
+                apart = isinstance(member, ast.FunctionDef) or path.parent.name == "settings"
+                if apart and not (inner := _bound(member) or "__").startswith("__"):
+                    parts[f"{name}.{inner}"] += _tokens(member)
+                    node.body.remove(member)
+        elif isinstance(node, ast.Assign) and _package_text().count(name) == 1:
+            name = ""  # nothing uses its name, so it can only be there for its effect
+        parts[name] += _tokens(node)
+    return dict(parts)
+
+
+def _bound(node: ast.stmt) -> str:
+    match node:
+        case ast.FunctionDef(name=name) | ast.ClassDef(name=name):
+            return name
+        case ast.Assign(targets=[ast.Name(id=name)]) | ast.AnnAssign(target=ast.Name(id=name)):
+            return name
+    return ""
+
+
+def _is_called_back(node: ast.ClassDef, parts: dict[str, list[str]]) -> bool:
+    bases = {ast.unparse(base).split(".")[0] for base in node.bases} - _PLAIN_BASES
+    return any(parts.get(base, ["="])[0][0] == "=" for base in bases)
 
 
 @cache
-def _assets(folder: Path) -> list[Path]:
-    """The kernels, styles and templates that the modules in `folder` may read."""
-    files = [*folder.glob("[!.]*"), *folder.glob("templates/[!.]*")]
-    return [path for path in files if path.suffix in _ASSET_SUFFIXES]
+def _package_text() -> str:
+    return "".join(path.read_text(encoding="utf-8") for path in PACKAGE.rglob("*.py"))
 
 
-@cache
-def _read(path: Path) -> _Module:
-    tokens: list[str] = []
-    imports: set[str] = set()
-
-    # Not ast.dump, whose text changes with Python's version as empty fields come and go.
-    def visit(node: Any) -> None:
-        if isinstance(node, list):
-            for item in node:
-                visit(item)
-        elif not isinstance(node, ast.AST):
-            tokens.append(repr(node))
-        elif not (isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)):
-            if isinstance(node, ast.Import):
-                imports.update(alias.name for alias in node.names)
-            elif isinstance(node, ast.ImportFrom) and node.module:
-                imports.add(node.module)
-                imports.update(f"{node.module}.{alias.name}" for alias in node.names)
-            tokens.append(type(node).__name__)
-            for field in node._fields:
-                value = getattr(node, field, None)
-                if value is not None and value != []:
-                    tokens.append(field)
-                    visit(value)
-            tokens.append(")")
-
-    visit(ast.parse(path.read_bytes(), filename=path))
-    ours = frozenset(name for name in imports if name.startswith("crosswire."))
-    return _Module(digest(tokens), ours)
+def _tokens(node: Any) -> list[str]:
+    """Not ast.dump, whose text changes with Python's version as empty fields come and go."""
+    match node:
+        case list():
+            return [token for item in node for token in _tokens(item)]
+        case ast.Expr(value=ast.Constant()) | ast.Import() | ast.ImportFrom():
+            return []
+        case ast.Raise(exc=ast.Call(func=func)):
+            return ["Raise", *_tokens(func)]
+        case ast.Expr(value=ast.Call(func=ast.Attribute(value=ast.Name(id="logger")))):
+            return []
+        case ast.Call(func=func) if _TAKES_WORDS.fullmatch(ast.unparse(func)):
+            return _tokens(func)
+        case ast.Name(id=name):
+            return [f"${name}"]
+        case ast.Attribute(value=value, attr=name):
+            return [*_tokens(value), f".{name}"]
+        case ast.Constant(value=str(text)):
+            return [f"'{text}"]
+        case ast.AST():
+            tokens = [type(node).__name__]
+            for field, value in ast.iter_fields(node):
+                if value is not None and value != [] and field not in ("annotation", "returns"):
+                    tokens += [field, *_tokens(value)]
+            return [*tokens, ")"]
+    return [f"={node!r}"]

@@ -2,26 +2,28 @@
 
 import atexit
 import errno
+import fcntl
 import gc
 import json
 import logging
+import os
 import resource
 import shutil
 import sys
+import threading
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 from crosswire import catalogue
 from crosswire.errors import InputError
-from crosswire.pipeline.fingerprint import PACKAGE, digest, fingerprint
+from crosswire.pipeline.fingerprint import PACKAGE, digest, digest_of
 from crosswire.pipeline.gpus import exclusive_gpu, usable_gpus
-from crosswire.pipeline.liveness import end_with_run
+from crosswire.storage import atomic, partial_name
 
 LAST_USED = "last-used"
 SOURCE_INDEX = Path(".snakemake/source-index")
-_FAILURE = "Error: "
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 logger = logging.getLogger("crosswire")
 
@@ -30,26 +32,33 @@ class Job:
     """The running job, as a script sees it."""
 
     def __init__(self, snakemake: Any, cleanup: ExitStack) -> None:
-        self._snakemake = snakemake
-        self._cleanup = cleanup
-        self._recipe = Path(snakemake.input.recipe)
-        recipe = json.loads(self._recipe.read_bytes())
+        self._snakemake, self._cleanup = snakemake, cleanup
+        recipe, root, run = snakemake.params[0]
         self.settings: dict[str, Any] = recipe["settings"]
-        self._code: dict[str, str] = recipe["code"]
-        # Found from the recipe, since a Snakemake module may put a prefix before every path.
-        self.results = next(p for p in self._recipe.parents[::-1] if p.name == "recipes").parent
-
-    @property
-    def checkpoint(self) -> Path:
-        """Where to keep work in progress. It is no output, since Snakemake would delete that."""
-        key = digest([self._recipe.name, list(map(str, self._snakemake.output))])
-        return self.results / "checkpoints" / f"{key}.npz"
+        self._root = Path(root)
+        # Not an output, since Snakemake deletes those when a job fails.
+        key = digest([recipe["key"], list(map(str, snakemake.output))])
+        self.checkpoint = self._root / "results/checkpoints" / f"{key}.npz"
+        if run:
+            threading.Thread(target=_end_with, args=[Path(run)], daemon=True).start()
+        for name, expected in recipe["code"].items():
+            if digest_of(PACKAGE / name) != expected:
+                raise InputError(f"{PACKAGE / name} changed during the run; run the same command again")
+        notes = {f"{recipe['key']}.json": json.dumps(recipe, indent=1)}
+        for name, text in (notes | ({LAST_USED: recipe["key"]} if recipe["fixed"] else {})).items():
+            with atomic(self._root / "results/recipes" / recipe["name"] / name) as partial:
+                partial.write_text(text, encoding="utf-8")
 
     def device(self) -> str:
-        """The device to compute on, once this job has a GPU to itself if there are any."""
+        """The device to compute on. The job has its GPU to itself, and holds none without using it."""
+        from crosswire import compute
+
         device = str(self._snakemake.resources.device)
         if device != "cpu":
-            self._cleanup.enter_context(exclusive_gpu())
+            with ExitStack() as lock:
+                lock.enter_context(exclusive_gpu())
+                if compute.select(device).xp.__name__ != "numpy":
+                    self._cleanup.push(lock.pop_all())
         return device
 
     def may_use_gpu(self) -> bool:
@@ -65,51 +74,41 @@ class Job:
             raise InputError(f"{source} changed during the run; run the same command again")
 
     def source_paths(self, source: str) -> list[Path]:
-        return catalogue.locate(source, self.results.parent / "resources")
+        return catalogue.locate(source, self._root / "resources")
 
     @contextmanager
     def folder(self) -> Iterator[Path]:
-        """A folder to fill, which becomes the job's output only when it is whole."""
+        """A folder to fill, whose files reach the job's output only when all are whole."""
         output = Path(self._snakemake.output[0])
-        partial = output.with_name(f".{output.name}.partial")
-        shutil.rmtree(partial, ignore_errors=True)
+        partial = partial_name(output)
         partial.mkdir(parents=True)
         try:
             yield partial
-            partial.replace(output)
+            output.mkdir(exist_ok=True)
+            # File by file, since a second job for this output may have filled it already.
+            for file in list(partial.iterdir()):
+                file.replace(output / file.name)
         finally:
             shutil.rmtree(partial, ignore_errors=True)
-
-    def _begin(self) -> None:
-        """Refuse to store the work of edited code under the old key, and note the recipe in use."""
-        planned = self._recipe.stat().st_mtime
-        for name, expected in self._code.items():
-            path = PACKAGE / name
-            if path.stat().st_ctime >= planned and fingerprint(path) != expected:
-                raise InputError(f"{path} changed during the run; run the same command again")
-        self._recipe.with_name(LAST_USED).write_text(self._recipe.stem)
 
 
 @contextmanager
 def running(snakemake: Any) -> Iterator[Job]:
     """Run a script's body, logging to the terminal and to the job's log."""
     _start_logging(Path(snakemake.log[0]))
-    end_with_run()
     # Collecting garbage among Numba's imports, and again at exit, is a quarter of a short job.
     gc.set_threshold(50_000)
     atexit.register(gc.freeze)
     try:
         with ExitStack() as cleanup:
-            job = Job(snakemake, cleanup)
-            job._begin()
-            yield job
+            yield Job(snakemake, cleanup)
         kilobytes = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
         logger.debug("Peak memory: %.2f GB", kilobytes * 1024 / 1e9)
     except Exception as error:
         if isinstance(error, InputError):
-            logger.error("%s%s", _FAILURE, error)
+            logger.error("Error: %s", error)
         elif isinstance(error, OSError) and error.errno in _NO_ROOM:
-            logger.error("%s%s. Make room and run the same command again.", _FAILURE, error)
+            logger.error("Error: %s. Make room and run the same command again.", error)
         else:
             logger.exception("Unexpected failure")
         sys.exit(1)
@@ -117,15 +116,11 @@ def running(snakemake: Any) -> Iterator[Job]:
         sys.exit(130)
 
 
-def failures(logs: Path, since: float) -> list[str]:
-    """The distinct messages with which jobs have stopped, each with a log that holds it."""
-    found = {}
-    for log in sorted(logs.rglob("*.log")):
-        if log.stat().st_mtime >= since:
-            _, failed, message = log.read_text(encoding="utf-8").partition(f" {_FAILURE}")
-            if failed:
-                found[message.strip()] = log
-    return [f"{_FAILURE}{message}\n  (from {log})" for message, log in found.items()]
+def _end_with(run: Path) -> None:
+    """End this job when its run is killed, and with it the run's lock on its file."""
+    with suppress(OSError), run.open() as file:
+        fcntl.flock(file, fcntl.LOCK_SH)
+        os._exit(1)
 
 
 def _start_logging(log: Path) -> None:

@@ -1,53 +1,58 @@
-"""Recipes: the files from which jobs take their settings, named after all a result depends on.
+"""A recipe: all that a job's result depends on, and the key that stands for it."""
 
-A costly result has its recipe's key in its own path. A result with a fixed name, such as a table,
-relies on its recipe being newer than it whenever it was made from another one. Neither needs the
-records in .snakemake/.
-"""
-
-import json
-import os
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from pydantic_core import to_jsonable_python
 
-from crosswire.pipeline.fingerprint import code_of, digest, fingerprint
-from crosswire.pipeline.job import LAST_USED
+from crosswire.pipeline.fingerprint import PACKAGE, code_of, digest, digest_of
+from crosswire.pipeline.resources import Request
 
 
+@dataclass(eq=False)
 class Recipe:
-    """The settings, inputs and code of a job, or of several that differ only in wildcards."""
+    name: str  # its folder under results/recipes/
+    script: Path
+    settings: Any = field(default_factory=dict)
+    inputs: Mapping[str, Any] = field(default_factory=dict)  # paths or recipes, or lists of them
+    pattern: str = ""  # the output, with {key}; none for a result with a fixed name
+    contents: Sequence[str] = ()  # the files that others read, if the output is a folder
+    request: Request = field(default_factory=Request)
+    costly: bool = False  # whether the result is final, whatever the dates of its inputs
+    unkeyed: Mapping[str, str] = field(default_factory=dict)  # such as a source's place
+    is_right: Callable[[Path], bool] = bool  # checks an output whose path has no key after all
 
-    def __init__(
-        self, name: str, script: Path, settings: Any, inputs: Any = None, **unkeyed: str
-    ) -> None:
-        """`unkeyed` settings reach the job but cannot change its result, like a folder's place."""
-        self.content: dict[str, Any] = {
-            "settings": to_jsonable_python(settings or {}),
-            "inputs": to_jsonable_python(inputs),
-            "script": fingerprint(script),
-            "code": code_of(script),
+    @cached_property
+    def key(self) -> str:
+        return digest([to_jsonable_python(self.settings), self.paths, code_of(self.script).digest])
+
+    @property
+    def output(self) -> str:
+        return self.pattern.format(key=self.key)
+
+    @cached_property
+    def paths(self) -> dict[str, Any]:
+        """The inputs as Snakemake takes them. It sees a file gone from a folder only if named."""
+        contents = []
+
+        def path(item: Any) -> Any:
+            if isinstance(item, Recipe):
+                contents.extend(f"{item.output}/{name}" for name in item.contents)
+                return item.output
+            return list(map(path, item)) if isinstance(item, list) else item
+
+        return {name: path(item) for name, item in self.inputs.items()} | {"contents": contents}
+
+    def for_job(self) -> dict[str, Any]:
+        files = {path for path, _ in code_of(self.script).parts} - {self.script}
+        return {
+            "name": self.name,
+            "key": self.key,
+            "fixed": not self.pattern,
+            "settings": to_jsonable_python(self.settings) | dict(self.unkeyed),
+            "inputs": self.paths,
+            "code": {str(path.relative_to(PACKAGE)): digest_of(path) for path in sorted(files)},
         }
-        self.key = digest(self.content)
-        self.content["settings"] |= unkeyed
-        self.path = f"results/recipes/{name}/{self.key}.json"
-
-    def store(self, path: Path) -> None:
-        if not path.exists() or json.loads(path.read_bytes()) != self.content:
-            write_json(path, self.content)
-
-    def make_current(self, path: Path) -> None:
-        """Store the recipe so that it is newer than anything that another one has made."""
-        self.store(path)
-        last_used = path.with_name(LAST_USED)
-        if not last_used.exists() or last_used.read_text() != self.key:
-            path.touch()
-
-
-def write_json(path: Path, content: Any) -> None:
-    # Not storage.atomic, which would bring NumPy into every start of Snakemake.
-    path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f".{path.name}.{os.getpid()}")
-    partial.write_text(json.dumps(content, indent=1), encoding="utf-8")
-    partial.replace(path)

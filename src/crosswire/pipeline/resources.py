@@ -1,75 +1,87 @@
-"""The memory and time that jobs ask a cluster for, from the settings and with room to spare."""
+"""The memory and time that jobs need, estimated from the settings."""
 
-from functools import cache
+import os
 from itertools import pairwise
 from math import ceil
+from pathlib import Path
 from typing import NamedTuple
 
-from crosswire.pipeline.sources import dataset_shape
-from crosswire.settings.datasets import origin
-from crosswire.settings.study import Settings
+from crosswire.errors import InputError
+from crosswire.pipeline.sources import Sources
 from crosswire.transfer.plan import Course, last_phase
 
 # Well below a modern core, and below a modest GPU at small batches.
 OPERATIONS_A_MINUTE = {"cpu": 60 * 20e9, "auto": 60 * 20e9, "cuda": 60 * 200e9}
 _SECONDS_A_STEP = 20e-6
-_THESIS_SHAPE = (100_000, 1024)
-_MEGABYTE = 1e6
+_CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
 
 
 class Request(NamedTuple):
-    megabytes: int
-    minutes: int
+    memory: dict[str, float] = {}  # bytes, by the settings that they grow with  # noqa: RUF012
+    minutes: float = 20
+    spare_megabytes: int = 1500  # for the interpreter, its libraries and compiling the kernels
+
+    def for_cluster(self, attempt: int) -> dict[str, int]:
+        """A job that failed may have run out of either, so each new attempt gets more."""
+        megabytes = self.spare_megabytes + ceil(sum(self.memory.values()) / 1e6)
+        return {"mem_mb": attempt * megabytes, "runtime": attempt * (10 + ceil(self.minutes))}
+
+    def require_room(self, rule: str) -> None:
+        limit = _CONTAINER_LIMIT.read_text().strip() if _CONTAINER_LIMIT.exists() else "max"
+        machine = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
+        have, need = min(machine, float(limit.replace("max", "inf"))), sum(self.memory.values())
+        if need > have:
+            raise InputError(
+                f"{max(self.memory, key=self.memory.__getitem__)}: a {rule} job would need about "
+                f"{need / 1e9:,.0f} GB of memory, and this machine has {have / 1e9:,.0f} GB. "
+                "Lower it, or submit to a cluster."
+            )
 
 
 class Estimates:
-    def __init__(self, settings: Settings) -> None:
-        self.settings = settings
-        self._shape = cache(lambda name: dataset_shape(settings, name) or _THESIS_SHAPE)
+    def __init__(self, sources: Sources) -> None:
+        self.sources, self.transfer = sources, sources.settings.transfer
+        self.speed = OPERATIONS_A_MINUTE[sources.settings.device]
 
-    def patches(self, name: str, threads: int) -> Request:
-        rows, width = self._shape(name)
+    def patches(self, name: str, threads: int = 0) -> Request:
         # A thread may hold a photo of 200 megapixels, and the corpus may be far larger than `rows`.
-        return _request(4.5 * rows * width + threads * 1e9, minutes=60 + rows / 1_000)
+        rows, _ = self.sources.shape(name)
+        return Request(self._rows(name, 4.5), 60 + rows / 1_000, 1500 + 1000 * threads)
 
     def whitening(self, name: str) -> Request:
-        rows, width = self._shape(name)
-        passes = 500 if origin(self.settings.all_datasets, name).whitening == "ica" else 2
-        operations = 4 * passes * rows * width**2 + 30 * width**3
-        return _request(9 * rows * width + 48 * width**2, self._minutes(operations))
+        (rows, width), (name, dataset) = self.sources.shape(name), self.sources.origin(name)
+        operations = (2000 if dataset.whitening == "ica" else 8) * rows * width**2 + 30 * width**3
+        # Rows pass through in chunks, except for those that ICA is fitted on.
+        memory = {f"datasets.{name}.size": 9 * min(rows, 200_000) * width + 48 * width**2}
+        return Request(dict(memory), operations / self.speed)
 
     def training(self, course: Course, seeds: range) -> Request:
-        rows, width = self._shape(course[-1].dataset)
-        codes = 8 * rows * max(self.settings.transfer.hidden)
-        data_bytes = 5 * rows * width + len(seeds) * (codes + 48 * sum(self._weights(width)))
-        return _request(data_bytes, self.training_minutes(course, seeds))
-
-    def training_minutes(self, course: Course, seeds: range) -> float:
-        transfer = self.settings.transfer
-        rows, width = self._shape(course[-1].dataset)
-        first, *upper = self._weights(width)
-        epochs = course[-1].epochs
+        name, _, _, paced_by = course[-1]
+        (rows, width), visits = self.sources.shape(name), self.sources.shape(paced_by or name)[0]
+        (first, *upper), epochs = self._weights(width), course[-1].epochs
         # Layer-wise upper layers train their whole phase in the job that ends it.
-        upper_epochs = len(transfer.schedules) * len(last_phase(course))
-        operations = rows * (12 * epochs * first + 10 * upper_epochs * sum(upper))
-        steps = rows / transfer.batch_size * (epochs + upper_epochs * len(upper))
-        return self._minutes(len(seeds) * operations) + steps * _SECONDS_A_STEP / 60
+        upper_epochs = len(self.transfer.schedules) * len(last_phase(course))
+        operations = max(rows, visits) * (12 * epochs * first + 10 * upper_epochs * sum(upper))
+        steps = visits / self.transfer.batch_size * (epochs + upper_epochs * len(upper))
+        minutes = len(seeds) * operations / self.speed + steps * _SECONDS_A_STEP / 60
+        codes = 8 * len(seeds) * max(self.transfer.hidden) / width
+        return Request(self._rows(name, 5 + codes) | self._models(width, len(seeds)), minutes)
 
     def scoring(self, names: list[str]) -> Request:
-        transfer = self.settings.transfer
-        values = sum(rows * width for rows, width in map(self._shape, names))
-        width = self._shape(names[0])[1]
-        weights = sum(self._weights(width))
-        minutes = self._minutes(transfer.seeds * 10 * values / width * weights)
-        return _request(5 * values + 48 * (width**2 + transfer.seeds_per_job * weights), minutes)
+        rows, width = sum(self.sources.shape(n)[0] for n in names), self.sources.shape(names[0])[1]
+        # Only the test split, a sixth of the rows, is held whole.
+        memory = {key: size for name in names for key, size in self._rows(name, 1).items()}
+        memory |= self._models(width, min(self.transfer.seeds, self.transfer.seeds_per_job))
+        minutes = self.transfer.seeds * 10 * rows * sum(self._weights(width)) / self.speed
+        return Request(memory, minutes, 1500 + 48 * width**2 // 10**6)
+
+    def _rows(self, name: str, bytes_a_value: float) -> dict[str, float]:
+        rows, width = self.sources.shape(name)
+        return {f"datasets.{self.sources.origin(name)[0]}.patches": bytes_a_value * rows * width}
+
+    def _models(self, width: int, seeds: int) -> dict[str, float]:
+        key = "transfer.hidden" + " or transfer.seeds_per_job" * (seeds > 1)
+        return {key: 48 * seeds * sum(self._weights(width))}
 
     def _weights(self, width: int) -> list[int]:
-        return [a * b for a, b in pairwise((width, *self.settings.transfer.hidden))]
-
-    def _minutes(self, operations: float) -> float:
-        return operations / OPERATIONS_A_MINUTE[self.settings.device]
-
-
-def _request(data_bytes: float, minutes: float) -> Request:
-    """Add what any job takes: the interpreter, its libraries and perhaps compiling the kernels."""
-    return Request(1500 + ceil(data_bytes / _MEGABYTE), 10 + ceil(minutes))
+        return [a * b for a, b in pairwise((width, *self.transfer.hidden))]

@@ -1,193 +1,165 @@
-"""Where each costly result of a study lives, and what it is made from.
+"""The recipes of the transfer study. A method named after a rule takes that rule's wildcards.
 
-Such a path holds a key of all that the result depends on. So changed settings can never be taken
-for the old ones, and changing a value back costs nothing.
+A costly result has its recipe's key in its path. So changed settings can never be taken for the old
+ones, and changing a value back costs nothing.
 """
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
+from functools import cache, partial
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from crosswire import catalogue
+from crosswire.data.digest import is_verified
 from crosswire.errors import InputError
+from crosswire.pipeline.job import SOURCE_INDEX
 from crosswire.pipeline.recipes import Recipe
+from crosswire.pipeline.resources import Estimates
 from crosswire.pipeline.sources import Sources
-from crosswire.pipeline.wildcards import format_course, format_seeds
-from crosswire.settings.datasets import DerivedDataset, origin
-from crosswire.settings.study import Settings
+from crosswire.pipeline.wildcards import format_course, format_seeds, parse_course, parse_seeds
+from crosswire.settings.datasets import DerivedDataset
 from crosswire.transfer.controls import datasets_of
-from crosswire.transfer.plan import Course, course_of, seed_blocks
+from crosswire.transfer.plan import course_of, seed_blocks
 
-Inputs = dict[str, Any]
+SPLIT_FILES = ("train.npy", "test.npy", "valid.npy")
+PATCH_FILES = (*SPLIT_FILES, "sources.csv", "example.npz")
+PREPARED_FILES = (*SPLIT_FILES, "whitener.npz")
 
 
-class Step(NamedTuple):
-    """One job: its output, its recipe and its other inputs."""
-
-    output: str
-    recipe: Recipe
-    inputs: Inputs
+def downloads(source: str) -> list[str]:
+    return [f"resources/{name}" for name in catalogue.downloads(source)]
 
 
 class Study:
-    """`script` finds a rule's script by its name."""
+    """`script` finds a script by its name."""
 
-    def __init__(self, settings: Settings, sources: Sources, script: Callable[[str], Path]) -> None:
-        self.settings, self.sources, self.script = settings, sources, script
-        self.datasets = settings.all_datasets
-        self.compared = datasets_of(settings.transfer.curricula)
-        self.blocks = seed_blocks(settings.transfer.seeds, settings.transfer.seeds_per_job)
-        self._training = settings.transfer.training
-        self._recipes: dict[tuple[object, ...], Recipe] = {}
+    def __init__(self, sources: Sources, script: Callable[[str], Path]) -> None:
+        self.sources, self.script, self.estimates = sources, script, Estimates(sources)
+        self.settings, self.transfer = sources.settings, sources.settings.transfer
+        self.datasets = self.settings.all_datasets
+        self.compared = datasets_of(self.transfer.curricula)
+        # Without the defaults, which are code, so that a new setting changes no key.
+        self._training = self.transfer.training.model_dump(exclude_defaults=True)
+        for method in ("patches", "screen", "derive", "whiten", "train"):  # shared by many others
+            setattr(self, method, cache(getattr(self, method)))
 
-    def source_digest(self, source: str, kind: str) -> str:
-        return self.sources.digest(source, kind)
+    def recipe(self, name: str, *parts: Any, **more: Any) -> Recipe:
+        return Recipe(name, self.script(name.partition("/")[0]), *parts, **more)
 
-    def source(self, source: str) -> list[str]:
-        """The downloads that `source` needs."""
-        return [f"resources/{name}" for name in catalogue.downloads(source)]
+    def course(self, curriculum: str) -> str:
+        epochs = self.transfer.epochs_per_layer
+        return format_course(course_of(curriculum, epochs, self.sources.same_size))
 
-    def patches(self, name: str) -> str:
-        return self.extraction(name).output
+    def unwhitened(self, dataset: str) -> Recipe:
+        """The patches that a data set's models are trained on."""
+        if dataset not in self.datasets:
+            raise InputError(f"datasets: there is no data set called {dataset!r}")
+        if isinstance(self.datasets[dataset], DerivedDataset):
+            return self.derive(dataset)
+        return self.screen(dataset) if self.sources.overlapping(dataset) else self.patches(dataset)
 
-    def prepared(self, name: str) -> str:
-        return self.whitening(name).output
+    def models(self, course: str) -> list[Recipe]:
+        blocks = seed_blocks(self.transfer.seeds, self.transfer.seeds_per_job)
+        return [self.train(course, format_seeds(seeds)) for seeds in blocks]
 
-    def models(self, curriculum: str) -> list[str]:
-        return self._models(self.course(curriculum))
-
-    def scores(self, curriculum: str, tested_on: Sequence[str] | None = None) -> str:
-        return self.scoring(self.course(curriculum), tested_on or self.compared).output
-
-    def baselines(self, name: str) -> str:
-        return self.baselining(name).output
-
-    def diagnostics(self, curriculum: str) -> str:
-        return self.diagnosis(self.course(curriculum)).output
-
-    def course(self, curriculum: str) -> Course:
-        return course_of(curriculum, self.settings.transfer.epochs_per_layer)
+    def scores(self, curriculum: str, tested_on: Sequence[str] = ()) -> Recipe:
+        return self.score(self.course(curriculum), "/".join(sorted(tested_on or self.compared)))
 
     def manifest(self) -> dict[str, Any]:
         """Where a notebook finds the data and models of Table 1, from results/."""
 
-        def within(path: str) -> str:
-            return path.removeprefix("results/")
+        def within(recipe: Recipe) -> str:
+            return recipe.output.removeprefix("results/")
 
-        transfer = self.settings.transfer
         datasets = {
             name: {
                 "settings": self.datasets[name],
-                "patches": within(self.patches(name)),
-                "prepared": within(self.prepared(name)),
+                "patches": within(self.unwhitened(name)),
+                "prepared": within(self.whiten(name)),
             }
             for name in self.compared
         }
-        models = {name: list(map(within, self.models(name))) for name in transfer.curricula}
-        return {"datasets": datasets, "models": models, "seeds_per_job": transfer.seeds_per_job}
+        curricula, block = self.transfer.curricula, self.transfer.seeds_per_job
+        models = {name: list(map(within, self.models(self.course(name)))) for name in curricula}
+        return {"datasets": datasets, "models": models, "seeds_per_job": block}
 
-    def downloading(self, file: str) -> Step:
-        """`file` is a path within resources/."""
+    def download(self, download: str) -> Recipe:
         association = self.settings.association
-        named = [origin(self.datasets, name).source for name in self.settings.datasets]
+        named = [self.sources.origin(name)[1].source for name in self.settings.datasets]
         named += [association.digits, association.speech.recordings, *catalogue.CATALOGUE]
         for source in named:
-            if file in catalogue.downloads(source):
-                recipe = self._recipe("download", source, {"source": source})
-                return Step(f"resources/{file}", recipe, {})
-        raise InputError(f"no source in the config or the catalogue has resources/{file}")
+            if origin := catalogue.downloads(source).get(download):
+                settings, check = {"source": source}, partial(is_verified, origin, index=SOURCE_INDEX)
+                return self.recipe("download", settings, {}, f"resources/{download}", is_right=check)
+        raise InputError(f"no source in the config or the catalogue has resources/{download}")
 
-    def linking(self, name: str) -> Step:
-        inputs = {"patches": self.patches(name)}
-        recipe = Recipe(f"link_patches/{name}", self.script("link_patches"), {}, inputs)
-        return Step(f"results/data/{name}", recipe, inputs)
+    def patches(self, dataset: str) -> Recipe:
+        listed = self.sources.origin(dataset)[1]
+        settings = {"dataset": listed.patch_settings(), "digest": self.sources.dataset_digest(dataset)}
+        inputs = {"downloads": downloads(listed.source)}
+        request, unkeyed = self.estimates.patches(dataset, threads=4), {"source": listed.source}
+        output = f"results/data/{dataset}/patches-{{key}}"
+        return self.recipe("patches", settings, inputs, output, PATCH_FILES, request, True, unkeyed)
 
-    def exporting(self, schedule: str, curriculum: str, seed: int) -> Step:
-        transfer = self.settings.transfer
-        self.settings.check_curriculum("the target", curriculum)
-        if seed >= transfer.seeds:
-            raise InputError(f"transfer.seeds: is {transfer.seeds}, too few for seed {seed}")
-        if schedule not in transfer.schedules:
-            raise InputError(f"transfer.schedules: does not list {schedule}")
-        run = f"{schedule}/{curriculum}/seed{seed}"
-        inputs = {"block": self.models(curriculum)[seed // transfer.seeds_per_job]}
-        recipe = Recipe(f"export_run/{run}", self.script("export_run"), {}, inputs)
-        return Step(f"results/runs/{run}.npz", recipe, inputs)
+    def screen(self, dataset: str) -> Recipe:
+        targets = self.sources.overlapping(dataset)
+        inputs = {"patches": self.patches(dataset), "targets": list(map(self.patches, targets))}
+        output, request = f"results/data/{dataset}/screened-{{key}}", self.estimates.patches(dataset)
+        return self.recipe("screen", {"targets": targets}, inputs, output, PATCH_FILES, request, True)
 
-    def extraction(self, name: str) -> Step:
-        if name not in self.datasets:
-            raise InputError(f"datasets: there is no data set called {name!r}")
-        dataset = self.datasets[name]
-        settings = dataset.patch_settings()
-        if isinstance(dataset, DerivedDataset):
-            inputs: Inputs = {"patches": self.patches(dataset.of)}
-            recipe = self._recipe("derive", name, settings, inputs)
-            return Step(f"results/data/{name}/derived-{recipe.key}", recipe, inputs)
-        content = self.sources.digest(dataset.source, dataset.kind, f"datasets.{name}.source")
-        settings = {"dataset": settings, "digest": content}
-        recipe = self._recipe("patches", name, settings, source=dataset.source)
-        inputs = {"downloads": self.source(dataset.source)}
-        return Step(f"results/data/{name}/patches-{recipe.key}", recipe, inputs)
+    def derive(self, dataset: str) -> Recipe:
+        derived = self.datasets[dataset]
+        assert isinstance(derived, DerivedDataset)
+        settings, inputs = derived.patch_settings(), {"patches": self.unwhitened(derived.of)}
+        output, request = f"results/data/{dataset}/derived-{{key}}", self.estimates.patches(dataset)
+        return self.recipe("derive", settings, inputs, output, PATCH_FILES, request, True)
 
-    def whitening(self, name: str) -> Step:
-        inputs = {"patches": self.patches(name)}
-        settings = origin(self.datasets, name).whitening_settings()
-        recipe = self._recipe("whiten", name, settings, inputs)
-        return Step(f"results/data/{name}/prepared-{recipe.key}", recipe, inputs)
+    def link_patches(self, dataset: str) -> Recipe:
+        return self.recipe(f"link_patches/{dataset}", {}, {"patches": self.unwhitened(dataset)})
 
-    def training(self, course: Course, seeds: range) -> Step:
-        recipe = self._training_recipe(course)
+    def whiten(self, dataset: str) -> Recipe:
+        inputs = {"patches": self.unwhitened(dataset)}
+        settings = self.sources.origin(dataset)[1].whitening_settings()
+        output, request = f"results/data/{dataset}/prepared-{{key}}", self.estimates.whitening(dataset)
+        return self.recipe("whiten", settings, inputs, output, PREPARED_FILES, request, True)
+
+    def train(self, course: str, seeds: str) -> Recipe:
+        segments, before = parse_course(course), course.rpartition("/")[0]
+        name, _, _, paced_by = segments[-1]
         inputs = {
-            "data": self.prepared(course[-1].dataset),
-            "start": [self._model(course[:-1], seeds)] if course[:-1] else [],
+            "data": self.whiten(name),
+            "pace": self.unwhitened(paced_by) if paced_by else [],
+            "start": self.train(before, seeds) if before else [],
         }
-        return Step(self._model(course, seeds), recipe, inputs)
+        settings = {"training": self._training, "whitened": self.settings.is_whitened(name)}
+        output = f"results/runs/{course}/seeds{seeds}.{{key}}.npz"
+        request = self.estimates.training(segments, parse_seeds(seeds))
+        return self.recipe("train", settings, inputs, output, request=request, costly=True)
 
-    def scoring(self, course: Course, tested_on: Iterable[str]) -> Step:
-        names = sorted(tested_on)
-        inputs = {"models": self._models(course), "data": list(map(self.prepared, names))}
-        recipe = self._recipe("score", (course, *names), {"tested_on": names}, inputs)
-        output = f"results/scores/{format_course(course)}/{'/'.join(names)}/{recipe.key}.csv"
-        return Step(output, recipe, inputs)
+    def export_run(self, schedule: str, curriculum: str, seed: str) -> Recipe:
+        self.settings.check_curriculum("the target", curriculum)
+        if (number := int(seed.removeprefix("seed"))) >= self.transfer.seeds:
+            raise InputError(f"transfer.seeds: is {self.transfer.seeds}, too few for seed {number}")
+        if schedule not in self.transfer.schedules:
+            raise InputError(f"transfer.schedules: does not list {schedule}")
+        block = self.models(self.course(curriculum))[number // self.transfer.seeds_per_job]
+        name = f"export_run/{schedule}/{curriculum}/{seed}"
+        return self.recipe(name, {"seed": number}, {"block": block})
 
-    def baselining(self, name: str) -> Step:
-        inputs = {"data": self.prepared(name)}
-        settings = {
-            "training": self._training,
-            "whitened": self.settings.is_whitened(name),
-            "seeds": self.settings.transfer.seeds,
-        }
-        recipe = self._recipe("baselines", name, settings, inputs)
-        return Step(f"results/baselines/{name}/{recipe.key}.csv", recipe, inputs)
+    def score(self, course: str, tested_on: str) -> Recipe:
+        names = tested_on.split("/")
+        inputs = {"models": self.models(course), "data": list(map(self.whiten, names))}
+        output, request = f"results/scores/{course}/{tested_on}/{{key}}.csv", self.estimates.scoring(names)
+        return self.recipe("score", {"tested_on": names}, inputs, output, request=request)
 
-    def diagnosis(self, course: Course) -> Step:
-        inputs = {"models": self._models(course), "data": self.prepared(course[-1].dataset)}
-        recipe = self._recipe("diagnose", course, {}, inputs)
-        return Step(f"results/diagnostics/{format_course(course)}/{recipe.key}.csv", recipe, inputs)
+    def baselines(self, dataset: str) -> Recipe:
+        inputs, whitened = {"data": self.whiten(dataset)}, self.settings.is_whitened(dataset)
+        settings = {"training": self._training, "whitened": whitened, "seeds": self.transfer.seeds}
+        output, request = f"results/baselines/{dataset}/{{key}}.csv", self.estimates.scoring([dataset])
+        return self.recipe("baselines", settings, inputs, output, request=request)
 
-    def _models(self, course: Course) -> list[str]:
-        return [self._model(course, seeds) for seeds in self.blocks]
-
-    def _model(self, course: Course, seeds: range) -> str:
-        key = self._training_recipe(course).key
-        return f"results/runs/{format_course(course)}/seeds{format_seeds(seeds)}.{key}.npz"
-
-    def _training_recipe(self, course: Course) -> Recipe:
-        if known := self._recipes.get(("train", course)):
-            return known
-        name = course[-1].dataset
-        settings = {
-            "training": self._training,
-            "course": course,
-            "whitened": self.settings.is_whitened(name),
-        }
-        start = self._training_recipe(course[:-1]).key if course[:-1] else None
-        return self._recipe("train", course, settings, [self.prepared(name), start])
-
-    def _recipe(
-        self, rule: str, subject: object, settings: Any, inputs: Any = None, **unkeyed: str
-    ) -> Recipe:
-        if (rule, subject) not in self._recipes:
-            recipe = Recipe(rule, self.script(rule), settings, inputs, **unkeyed)
-            self._recipes[rule, subject] = recipe
-        return self._recipes[rule, subject]
+    def diagnose(self, course: str) -> Recipe:
+        name = parse_course(course)[-1].dataset
+        inputs = {"models": self.models(course), "data": self.whiten(name)}
+        output, request = f"results/diagnostics/{course}/{{key}}.csv", self.estimates.scoring([name])
+        return self.recipe("diagnose", {}, inputs, output, request=request)

@@ -1,16 +1,18 @@
 """Courses and blocks of seeds as parts of paths, and back."""
 
+import re
+
 from crosswire.transfer.plan import Course, Segment
 
-_CONTINUED = "continued"
 _NAME = r"[\w-]+"
-_SEGMENT = rf"{_NAME}\.\d+(?:\.{_CONTINUED})?"
+_SEGMENT = rf"({_NAME})\.(\d+)(\.continued)?(?:@({_NAME}))?(?:~\d+)?"
+_NUMBERED_FROM = 16  # Snakemake takes a path that ends in 20 like parts for an endless recursion
 
 CONSTRAINTS = {
     "dataset": _NAME,
-    "course": rf"{_SEGMENT}(?:/{_SEGMENT})*",
+    "course": r"{0}(?:/{0})*".format(rf"{_NAME}\.\d[\w.@~-]*"),
     "seeds": r"\d+-\d+",
-    "seed": r"\d+",
+    "seed": r"seed\d+",
     "key": "[0-9a-f]{12}",
     "schedule": "interleaved|layerwise",
     "curriculum": r"[\w+-]+",
@@ -22,14 +24,15 @@ CONSTRAINTS = {
 def format_course(course: Course) -> str:
     """One folder a segment, as in `audio.83/images.83`, so that shared work is a shared folder."""
     return "/".join(
-        f"{segment.dataset}.{segment.epochs}" + f".{_CONTINUED}" * segment.continues
-        for segment in course
+        f"{name}.{epochs}{'.continued' * continues}{f'@{pace}' * bool(pace)}"
+        + f"~{number}" * (number >= _NUMBERED_FROM)
+        for number, (name, epochs, continues, pace) in enumerate(course, start=1)
     )
 
 
 def parse_course(text: str) -> Course:
-    segments = (segment.split(".") for segment in text.split("/"))
-    return tuple(Segment(name, int(epochs), bool(more)) for name, epochs, *more in segments)
+    segments = re.findall(_SEGMENT, text)
+    return tuple(Segment(name, int(n), bool(more), pace) for name, n, more, pace in segments)
 
 
 def format_seeds(seeds: range) -> str:

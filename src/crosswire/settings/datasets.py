@@ -1,7 +1,7 @@
 """The `datasets` section: where each data set comes from and how it is prepared."""
 
 from collections.abc import Mapping
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, Self, cast
 
 from pydantic import BeforeValidator, Field, StringConstraints, model_validator
 
@@ -114,6 +114,10 @@ Dataset = Annotated[
 
 def origin(datasets: Mapping[str, Dataset], name: str) -> SourcedDataset:
     """The data set with a source behind `name`, whose whitening settings and width it has."""
+    return cast(SourcedDataset, datasets[origin_name(datasets, name)])
+
+
+def origin_name(datasets: Mapping[str, Dataset], name: str) -> str:
     chain = [name]
     while isinstance(dataset := datasets[chain[-1]], DerivedDataset):
         key = f"datasets.{chain[-1]}.of"
@@ -122,4 +126,4 @@ def origin(datasets: Mapping[str, Dataset], name: str) -> SourcedDataset:
         if dataset.of in chain:
             raise InputError(f"{key}: {dataset.of!r} would be derived from itself")
         chain.append(dataset.of)
-    return dataset
+    return chain[-1]

@@ -1,9 +1,11 @@
 """From config files as people type them to settings, or to one message that names the key."""
 
+import re
 from collections.abc import Iterable, Mapping
 from difflib import get_close_matches
+from itertools import pairwise
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import yaml
 from pydantic import ValidationError
@@ -15,6 +17,8 @@ from crosswire.settings.study import Settings
 
 _PER_LAYER = ("learning_rate", "corruption")
 _KINDS = ("images", "audio", "array", "derived")
+# A decimal comma, or a comma between thousands in a number that a list of ours could hold.
+_ONE_NUMBER = re.compile(r"\d+,0\d+|(?:\d|1[0-6]),\d{3}")
 
 
 class _TextLoader(yaml.SafeLoader):
@@ -33,14 +37,32 @@ class _TextLoader(yaml.SafeLoader):
                 raise yaml.MarkedYAMLError(problem=problem, problem_mark=key.start_mark)
         return super().construct_mapping(node, deep)
 
+    def construct_sequence(self, node: yaml.SequenceNode, deep: bool = False) -> Any:
+        for first, second in pairwise(node.value):
+            joined = f"{first.value},{second.value}"
+            if second.start_mark.index == first.end_mark.index + 1 and _ONE_NUMBER.fullmatch(joined):
+                problem = (
+                    f"{joined} could be one number or two. Write one without a comma, as in 1024 "
+                    "or 0.004, and two with a space after the comma"
+                )
+                raise yaml.MarkedYAMLError(problem=problem, problem_mark=first.start_mark)
+        return super().construct_sequence(node, deep)
+
+
+def parse_config(text: str | IO[str], origin: str) -> Any:
+    try:
+        return yaml.load(text, _TextLoader)
+    except yaml.YAMLError as error:
+        raise InputError(f"cannot read {origin}: {error}") from None
+
 
 def read_config(path: Path) -> dict[str, Any]:
     try:
         with path.open(encoding="utf-8-sig") as file:
-            config = yaml.load(file, _TextLoader)
+            config = parse_config(file, f"the config file {path}")
     except UnicodeDecodeError:
         raise InputError(f"the config file {path} is not UTF-8; save it as that") from None
-    except (OSError, yaml.YAMLError) as error:
+    except OSError as error:
         raise InputError(f"cannot read the config file {path}: {error}") from None
     if not isinstance(config, dict | None):
         raise InputError(f"{path} should hold lines of the form `key: value`")

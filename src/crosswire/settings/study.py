@@ -14,6 +14,8 @@ from crosswire.settings.report import ControlSettings, ReportSettings
 from crosswire.settings.transfer import REST, TransferSettings, phases
 
 MAX_NAME_LENGTH = 48
+MAX_PHASES = 64
+MAX_CURRICULUM_BYTES = 1000
 
 
 def _usable_name(name: str) -> str:
@@ -57,6 +59,12 @@ class Settings(Section):
         yield from (("controls.matrix", name) for name in self.controls.matrix)
 
     def check_curriculum(self, key: str, curriculum: str) -> None:
+        # Each phase is a folder within that of the phase before it, and a path's length is limited.
+        if len(phases(curriculum)) > MAX_PHASES or len(curriculum.encode()) > MAX_CURRICULUM_BYTES:
+            raise InputError(
+                f"{key}: a curriculum can have at most {MAX_PHASES} phases and "
+                f"{MAX_CURRICULUM_BYTES:,} characters"
+            )
         names = [name for name in phases(curriculum) if name != REST]
         for name in names:
             if name not in self.all_datasets:
