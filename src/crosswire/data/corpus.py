@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import IO, TypeVar
 
 from crosswire.data.formats import NOUNS, is_archive, is_hidden, is_kind
-from crosswire.data.sources import READ_ERRORS, Member, Unusable, reading, scan
+from crosswire.data.sources import READ_ERRORS, Member, Unusable, scan
 from crosswire.data.splits import Record
 from crosswire.errors import InputError
 from crosswire.progress import Progress
@@ -61,8 +61,7 @@ class Corpus:
         with ThreadPoolExecutor(self.threads) as pool:
             for place, member in self._members():
                 if (digest := self._digests.get(place, "")) in digests:
-                    with reading(member.name):
-                        running.append((digest, pool.submit(start, digest, member.detach())))
+                    running.append((digest, pool.submit(start, digest, member.detach())))
                     collect(leave=2 * self.threads)
                     if progress.done + len(running) == len(digests):
                         break

@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from crosswire.data.rows import Rows, read_rows, shape_of, write_rows
+from crosswire.data.scratch import writing_in
 from crosswire.data.splits import SPLITS, write_example
 from crosswire.storage import atomic
 
@@ -17,13 +18,14 @@ Change = Callable[[Rows, np.random.Generator], Rows]
 def write_derived(transform: str, source: Path, folder: Path) -> None:
     """Write the splits of `source` transformed. Each derives from the same split of `source`."""
     change = _TRANSFORMS[transform](source / "train.npy")
-    for number, split in enumerate(SPLITS, start=1):
-        path, generator = source / f"{split}.npy", np.random.default_rng(number)
-        chunks = (change(chunk, generator) for chunk in read_rows(path))
-        write_rows(folder / path.name, shape_of(path), chunks)
-    write_example(folder, {"patch": next(read_rows(folder / "train.npy"))[0]})
-    with atomic(folder / "sources.csv") as partial:
-        shutil.copyfile(source / "sources.csv", partial)
+    with writing_in(folder):
+        for number, split in enumerate(SPLITS, start=1):
+            path, generator = source / f"{split}.npy", np.random.default_rng(number)
+            chunks = (change(chunk, generator) for chunk in read_rows(path))
+            write_rows(folder / path.name, shape_of(path), chunks)
+        write_example(folder, {"patch": next(read_rows(folder / "train.npy"))[0]})
+        with atomic(folder / "sources.csv") as partial:
+            shutil.copyfile(source / "sources.csv", partial)
 
 
 def _pixel_permuted(train: Path) -> Change:

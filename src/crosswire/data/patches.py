@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from crosswire.data.arrays import write_array_patches
+from crosswire.data.scratch import writing_in
 from crosswire.data.splits import Record, write_records
 from crosswire.settings.datasets import ArrayDataset, AudioDataset, ImageDataset, SourcedDataset
 
@@ -16,11 +17,12 @@ def write_patches(
 ) -> str:
     """Write a data set's unwhitened splits from the files at `paths`, and return a summary."""
     folder.mkdir(parents=True, exist_ok=True)
-    if isinstance(dataset, ArrayDataset):
-        records, skipped = write_array_patches(dataset.patches, paths[0], folder), ""
-    else:
-        records, skipped = _extract(dataset, paths, folder, threads)
-    write_records(folder, records)
+    with writing_in(folder):
+        if isinstance(dataset, ArrayDataset):
+            records, skipped = write_array_patches(dataset.patches, paths[0], folder), ""
+        else:
+            records, skipped = _extract(dataset, paths, folder, threads)
+        write_records(folder, records)
     patches = sum(record.patches for record in records)
     files = len({record.file for record in records if record.patches})
     summary = f"{patches:,} patches from {files:,} file(s) of {dataset.source}. {skipped}".strip()

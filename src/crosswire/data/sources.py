@@ -2,7 +2,6 @@
 
 import lzma
 import os
-import shutil
 import tarfile
 import zipfile
 import zlib
@@ -10,10 +9,10 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
-from tempfile import SpooledTemporaryFile
 from typing import IO, NamedTuple
 
 from crosswire.data.formats import SUFFIXES, is_archive, is_hidden
+from crosswire.data.scratch import spool
 from crosswire.errors import InputError
 
 # zipfile raises RuntimeError for a password and for a compression method that it lacks.
@@ -21,7 +20,6 @@ READ_ERRORS = (
     *(OSError, EOFError, RuntimeError),
     *(zipfile.BadZipFile, tarfile.TarError, zlib.error, lzma.LZMAError),
 )
-_SPOOL_BYTES = 32 << 20
 
 
 class Unusable(InputError):
@@ -37,13 +35,15 @@ class Member(NamedTuple):
 
     def detach(self) -> IO[bytes]:
         """An open, seekable file that outlives the scan. A large member goes through the disk."""
-        if not self.archived:
+        if self.archived:
+            return spool(self._blocks())
+        with reading(self.name):
             return self.open()
-        copy = SpooledTemporaryFile(_SPOOL_BYTES)  # noqa: SIM115
-        with self.open() as stream:
-            shutil.copyfileobj(stream, copy)
-        copy.seek(0)
-        return copy
+
+    def _blocks(self) -> Iterator[bytes]:
+        # Only reading happens in here, so a failure to write the copy is not blamed on the source.
+        with reading(self.name), self.open() as stream:
+            yield from iter(partial(stream.read, 1 << 20), b"")
 
 
 def walk(folder: Path) -> Iterator[tuple[str, str]]:
@@ -93,7 +93,7 @@ def members(
     """The name and open file of each visible member that is `wanted`, in stored order."""
     for member in scan(paths):
         if wanted(member.name) and not is_hidden(member.name):
-            with reading(member.name), member.detach() as file:
+            with member.detach() as file:
                 yield member.name, file
 
 
