@@ -96,3 +96,12 @@ def extract(tmp_path_factory):
         )
 
     return run
+
+
+@pytest.fixture
+def extract_rows(extract, tmp_path):
+    def run(rows, patches=10_000):
+        np.save(tmp_path / "rows.npy", rows)
+        return extract("array", tmp_path / "rows.npy", patches=patches)
+
+    return run

@@ -31,8 +31,11 @@ def band_levels(path):
     return len(samples) / 24000, 10 * np.log10((10 ** (10.0 * frames)).mean(axis=0))
 
 
-def test_every_case_has_its_expected_outcome(collection, extract):
+def test_every_case_has_its_expected_outcome(collection, extract, make):
     root, cases = collection
+    # Its photos are exports of two pictures, which are too few to split.
+    for name, content in make.album(3).items():
+        (root / "images" / name).write_bytes(content)
     made = {kind: extract(kind, root / kind, patches=500) for kind in ("images", "audio")}
     for case in cases:
         path, reference = root / case["file"], root / case["reference"]

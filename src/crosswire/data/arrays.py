@@ -1,4 +1,4 @@
-"""The rows of a user's .npy file, split as they are."""
+"""The rows of a user's .npy file, as they are, with equal rows in one split."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -6,10 +6,14 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
+from crosswire.data.copies import Keys, row_keys
+from crosswire.data.origins import Origins, Record
 from crosswire.data.rows import Rows, spans, write_rows
-from crosswire.data.splits import Record, deal, source_order, write_example
+from crosswire.data.splits import SPLITS, deal_groups, split_sizes, write_example
 from crosswire.errors import InputError
 from crosswire.settings.datasets import MAX_PATCHES, MAX_WIDTH
+
+_SCATTER = np.uint64(0x9E3779B97F4A7C15)  # odd, so multiplying by it permutes the keys
 
 
 def array_shape(path: Path) -> tuple[int, int]:
@@ -35,14 +39,48 @@ def array_shape(path: Path) -> tuple[int, int]:
     return rows, width
 
 
-def write_array_patches(patches: int, path: Path, folder: Path) -> list[Record]:
-    """Write the three splits, of `patches` rows in all at most."""
+def array_rows(path: Path) -> Iterator[Rows]:
+    """All of a usable array's rows, in chunks."""
     count, width = array_shape(path)
-    splits = deal(source_order(range(count))[:patches])
+    return _gather(path, np.arange(count), width)
+
+
+def write_array_patches(patches: int, path: Path, folder: Path) -> Origins:
+    """Write the three splits, of `patches` rows in all at most."""
+    width = array_shape(path)[1]
+    splits = _shares(_split(path, row_keys(array_rows(path))), patches)
     for split, rows in splits.items():
         write_rows(folder / f"{split}.npy", (len(rows), width), _gather(path, rows, width))
     write_example(folder, {"patch": next(_gather(path, splits["train"][:1], width))[0]})
-    return [Record(path.name, split, len(rows)) for split, rows in splits.items()]
+    records = [Record(path.name, split, len(rows)) for split, rows in splits.items()]
+    return Origins(records, train=np.zeros(len(splits["train"]), np.int32))
+
+
+def _split(path: Path, keys: Keys) -> dict[str, NDArray[np.intp]]:
+    """The rows of each split, in an order that their values fix and any run of which is fair."""
+    rows = np.argsort(keys)
+    keys = keys[rows]
+    starts = np.flatnonzero(np.append(True, keys[1:] != keys[:-1]))
+    if len(starts) < 3:
+        raise InputError(
+            f"{path} has {len(starts)} distinct row(s), but training, test and validation splits "
+            "that share no row need at least 3"
+        )
+    sizes = np.diff(starts, append=len(keys))
+    numbers = np.repeat(deal_groups(sizes), sizes)
+    # Each further copy of a row gets the next key, so that copies do not lie side by side.
+    keys += (np.arange(len(keys)) - np.repeat(starts, sizes)).view(np.uint64)
+    keys *= _SCATTER
+    members = {split: numbers == number for number, split in enumerate(SPLITS)}
+    return {split: rows[among][np.argsort(keys[among])] for split, among in members.items()}
+
+
+def _shares(splits: dict[str, NDArray[np.intp]], patches: int) -> dict[str, NDArray[np.intp]]:
+    """The first rows of each split. What one split lacks of its share, the others make up."""
+    counts = {split: min(size, len(splits[split])) for split, size in split_sizes(patches).items()}
+    for split, rows in splits.items():
+        counts[split] = min(len(rows), counts[split] + patches - sum(counts.values()))
+    return {split: rows[: counts[split]] for split, rows in splits.items()}
 
 
 def _gather(path: Path, rows: NDArray[np.intp], width: int) -> Iterator[Rows]:

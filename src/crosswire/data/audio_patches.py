@@ -1,6 +1,6 @@
 """Patches of recordings: split by file or by separate stretches, with shares by length.
 
-Each recording is decoded once, and its spectrogram goes to a scratch file (30 MB an hour at the
+Each recording is analysed once, and its spectrogram goes to a scratch file (30 MB an hour at the
 defaults). Patches are drawn from there once the usable length of every recording is known.
 """
 
@@ -18,12 +18,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from crosswire.data.audio import sound_blocks
+from crosswire.data.copies import recording_key
 from crosswire.data.corpus import Corpus
+from crosswire.data.origins import STRETCH, Origins, Record
 from crosswire.data.rows import Rows, spans, write_rows
 from crosswire.data.sources import Unusable
 from crosswire.data.spectrogram import Spectrogram, as_patches
 from crosswire.data.splits import (
-    Record,
+    HELD_OUT,
     apportion,
     deal,
     draws,
@@ -80,14 +82,17 @@ class Scratch:
         return as_patches(np.frombuffer(data, np.float32).reshape(-1, size, size))
 
 
-def write_audio_patches(dataset: AudioDataset, corpus: Corpus, folder: Path) -> list[Record]:
+def write_audio_patches(dataset: AudioDataset, corpus: Corpus, folder: Path) -> Origins:
     """Write the three splits."""
     spectrogram, size = Spectrogram.of(dataset), dataset.size
-    counts: Counter[tuple[str, str]] = Counter()
-    examples = []
+    drawn: dict[str, list[tuple[Stretch, Indices]]] = {}  # by split, with the patches' first frames
+    examples, orders = [], {}
     with TemporaryFile(dir=folder) as file:
         scratch = Scratch(file)
-        tracks = corpus.read(set(corpus.names), partial(_analyse, spectrogram, size, scratch))
+        analysed = corpus.read(set(corpus.names), partial(_analyse, spectrogram, size, scratch))
+        keys = {digest: key for digest, (key, _) in analysed.items()}
+        _skip_copies(corpus, keys)
+        tracks = {digest: analysed[digest][1] for digest in corpus.names}
         stretches = list(cut_stretches(tracks, spectrogram, size))
         if len(stretches) < 3:
             raise corpus.refusal("at least 3, or one that is several patches long")
@@ -97,15 +102,17 @@ def write_audio_patches(dataset: AudioDataset, corpus: Corpus, folder: Path) -> 
             dealt = [stretches[member] for member in members]
             shares = apportion(total, [_length(stretch.starts) for stretch in dealt])
             offsets = []
-            for (digest, part, starts), share in zip(dealt, shares.tolist(), strict=True):
+            for stretch, share in zip(dealt, shares.tolist(), strict=True):
+                digest, part, starts = stretch
                 frames = _nth(starts, draws(digest, share, [_length(starts)], part)[:, 0])
                 page, frame = np.divmod(frames, _PAGE_FRAMES)
                 offsets.append(np.take(tracks[digest].pages, page) + 4 * size * frame)
-                counts[digest, split] += share
+                drawn.setdefault(split, []).append((stretch, frames))
                 if split == "train" and share:
                     early = np.argsort(frames)[:16]  # quick to decode again
                     examples.append((part, digest, frames[early], offsets[-1][early]))
-            stored = np.concatenate(offsets)[row_order(total)]
+            orders[split] = row_order(total)
+            stored = np.concatenate(offsets)[orders[split]]
             chunks = (scratch.patches(stored[span], size) for span in spans(total, size**2))
             write_rows(folder / f"{split}.npy", (total, size**2), chunks)
         _, digest, frames, places = min(examples, key=lambda example: example[0])
@@ -115,7 +122,7 @@ def write_audio_patches(dataset: AudioDataset, corpus: Corpus, folder: Path) -> 
     write_example(
         folder, {"patch": patches[loudest], "waveform": waveform, "rate": spectrogram.rate}
     )
-    return [Record(corpus.names[digest], split, n) for (digest, split), n in counts.items()]
+    return _origins(drawn, orders["train"], corpus.names, keys, spectrogram, size)
 
 
 def cut_stretches(
@@ -138,8 +145,9 @@ def cut_stretches(
 
 
 def _analyse(
-    spectrogram: Spectrogram, size: int, scratch: Scratch, _: str, file: IO[bytes]
-) -> Track:
+    spectrogram: Spectrogram, size: int, scratch: Scratch, digest: str, file: IO[bytes]
+) -> tuple[np.uint64, Track]:
+    key = recording_key(digest, file)
     pages: list[int] = []
     audible = []
     blocks = sound_blocks(file, spectrogram.rate, spectrogram.max_hz)
@@ -152,7 +160,53 @@ def _analyse(
     track = Track(pages, np.concatenate(audible))
     if not track.length:
         raise Unusable("silent")
-    return track
+    return key, track
+
+
+def _skip_copies(corpus: Corpus, keys: dict[str, np.uint64]) -> None:
+    """Of files with the same samples, keep the one with the lowest digest."""
+    originals: dict[np.uint64, str] = {}
+    for digest, key in sorted(keys.items()):
+        if (original := originals.setdefault(key, digest)) != digest:
+            corpus.skip(digest, f"duplicate: {corpus.names[original]}")
+
+
+def _origins(
+    drawn: dict[str, list[tuple[Stretch, Indices]]],
+    train_order: NDArray[np.intp],
+    names: dict[str, str],
+    keys: dict[str, np.uint64],
+    spectrogram: Spectrogram,
+    size: int,
+) -> Origins:
+    def seconds(first: Indices, last: Indices) -> NDArray[np.float64]:
+        """From the start of the patch at one frame to the end of the patch at another."""
+        end = (last + size - 1) * spectrogram.hop + spectrogram.window
+        return np.stack([first * spectrogram.hop, end], axis=-1) / spectrogram.rate
+
+    counts: Counter[tuple[str, str]] = Counter()
+    for split, stretches in drawn.items():
+        for stretch, frames in stretches:
+            counts[stretch.digest, split] += len(frames)
+    places = {pair: place for place, pair in enumerate(counts)}
+    cut_up = {stretch.digest for dealt in drawn.values() for stretch, _ in dealt if stretch.part}
+    held = [
+        (places[digest, split], *seconds(starts.min(), starts.max() - 1))
+        for split in HELD_OUT
+        for (digest, _, starts), _ in drawn[split]
+        if digest in cut_up
+    ]
+    train = [
+        np.full(len(at), places[part.digest, "train"], np.int32) for part, at in drawn["train"]
+    ]
+    frames = np.concatenate([frames for _, frames in drawn["train"]])[train_order]
+    return Origins(
+        records=[Record(names[digest], split, count) for (digest, split), count in counts.items()],
+        train=np.concatenate(train)[train_order],
+        marks=np.array([keys[digest] for digest, _ in counts]),
+        seconds=seconds(frames, frames),
+        held_stretches=np.array(held, STRETCH),
+    )
 
 
 def _waveform(spectrogram: Spectrogram, size: int, frame: int, _: str, file: IO[bytes]) -> Rows:

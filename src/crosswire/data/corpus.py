@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import IO, TypeVar
 
 from crosswire.data.formats import NOUNS, is_archive, is_hidden, is_kind
+from crosswire.data.origins import Record
 from crosswire.data.sources import READ_ERRORS, Member, Unusable, scan
-from crosswire.data.splits import Record
 from crosswire.errors import InputError
 from crosswire.progress import Progress
 

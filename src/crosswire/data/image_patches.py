@@ -1,18 +1,20 @@
-"""Patches of photos: split by file, with an equal share from each."""
+"""Patches of photos: split by picture, with an equal share from each file."""
 
 from functools import partial
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from crosswire.data.corpus import Corpus
 from crosswire.data.images import crops, positions, read_photo, thumbnail
+from crosswire.data.origins import Origins, Record
+from crosswire.data.pictures import Fingerprints, fingerprint, picture_groups
 from crosswire.data.rows import Rows, spans, write_rows
-from crosswire.data.sources import Unusable
 from crosswire.data.splits import (
-    Record,
-    deal,
+    SPLITS,
+    deal_groups,
     draws,
     row_order,
     source_order,
@@ -24,67 +26,89 @@ from crosswire.settings.datasets import ImageDataset
 Plan = dict[str, dict[str, int]]  # split -> digest -> patches
 
 
-def write_image_patches(dataset: ImageDataset, corpus: Corpus, folder: Path) -> list[Record]:
-    """Write the three splits. They are what they would be without the unusable files.
+class Cut(NamedTuple):
+    """What is kept of a decoded photo."""
 
-    A photo proves unusable only when decoded, and the others' shares then grow. A few spare
-    patches from each usually cover that without decoding anything twice.
-    """
-    digests = list(corpus.names)
-    order = [digests[index] for index in source_order(digests)]
-    cut: dict[str, Rows] = {}
-    while True:
-        order = [digest for digest in order if digest in corpus.names]
-        if len(order) < 3:
-            corpus.read(set(order) - set(cut), partial(_cut, dataset, dict.fromkeys(order, 0)))
-            raise corpus.refusal("at least 3")
-        plan = _plan(order[: dataset.patches], dataset.patches)
-        short = {
-            digest: count + count // 32
-            for shares in plan.values()
-            for digest, count in shares.items()
-            if len(cut.get(digest, ())) < count
-        }
-        if not short:
-            break
-        for digest in short:
-            cut.pop(digest, None)
-        cut |= corpus.read(short, partial(_cut, dataset, short))
-    for digest in order[dataset.patches :]:
+    patches: Rows
+    fingerprint: Fingerprints
+
+
+def write_image_patches(dataset: ImageDataset, corpus: Corpus, folder: Path) -> Origins:
+    """Write the three splits. They are what they would be without the unusable files."""
+    plan, cuts = _plan_and_cut(dataset, corpus)
+    used = [(digest, split, n) for split, shares in plan.items() for digest, n in shares.items()]
+    for digest in corpus.names.keys() - {digest for digest, _, _ in used}:
         corpus.skip(digest, "not needed, as there are more photos than patches")
 
     width = dataset.size**2
+    orders = {split: row_order(sum(shares.values())) for split, shares in plan.items()}
     for split, shares in plan.items():
-        rows = [row for digest, count in shares.items() for row in cut[digest][:count]]
-        stored = row_order(len(rows))
+        rows = [row for digest, count in shares.items() for row in cuts[digest].patches[:count]]
         chunks = (
-            np.concatenate([rows[index] for index in stored[span].tolist()])
+            np.concatenate([rows[index] for index in orders[split][span].tolist()])
             for span in spans(len(rows), width)
         )
         write_rows(folder / f"{split}.npy", (len(rows), width), chunks)
-    first = order[0]
+    first = next(iter(plan["train"]))
     write_example(folder, corpus.read({first}, partial(_example, dataset))[first])
-    return [
-        Record(corpus.names[digest], split, count)
-        for split, shares in plan.items()
-        for digest, count in shares.items()
-    ]
+    counts = list(plan["train"].values())
+    return Origins(
+        records=[Record(corpus.names[digest], split, count) for digest, split, count in used],
+        train=np.repeat(np.arange(len(counts), dtype=np.int32), counts)[orders["train"]],
+        marks=np.array([cuts[digest].fingerprint for digest, _, _ in used]),
+    )
 
 
-def _plan(order: list[str], patches: int) -> Plan:
+def _plan_and_cut(dataset: ImageDataset, corpus: Corpus) -> tuple[Plan, dict[str, Cut]]:
+    """Decode every photo, needed or not, as the splits depend on which are unusable or copies.
+
+    That shows only on decoding, and then changes the others' shares. A few spare patches from
+    each usually cover that without decoding anything twice.
+    """
+    digests = list(corpus.names)
+    order = [digests[index] for index in source_order(digests)]
+    guess = _plan(order, np.arange(len(order)), dataset.patches) if len(order) >= 3 else {}
+    counts = dict.fromkeys(order, 0) | _lacking(guess, {})
+    cuts = corpus.read(counts, partial(_cut, dataset, counts))
+    order = [digest for digest in order if digest in cuts]
+    groups = picture_groups(np.array([cuts[digest].fingerprint for digest in order]))
+    if len(np.unique(groups)) < 3:
+        raise corpus.refusal("at least 3 different pictures")
+    plan = _plan(order, groups, dataset.patches)
+    if counts := _lacking(plan, cuts):
+        for digest in counts:
+            del cuts[digest]  # to free their memory first
+        cuts |= corpus.read(counts, partial(_cut, dataset, counts))
+    return plan, cuts
+
+
+def _plan(order: list[str], groups: NDArray[np.intp], patches: int) -> Plan:
+    """Deal whole pictures, and only then share out each split's patches among its files."""
+    _, places, sizes = np.unique(groups, return_inverse=True, return_counts=True)
+    numbers = deal_groups(sizes)[places]
     plan: Plan = {}
-    for split, members in deal(np.arange(len(order))).items():
-        each, extra = divmod(split_sizes(patches)[split], len(members))
+    for split, total in split_sizes(patches).items():
+        members = np.flatnonzero(numbers == SPLITS.index(split))[:total]
+        each, extra = divmod(total, len(members))
         plan[split] = {order[member]: each + (rank < extra) for rank, member in enumerate(members)}
     return plan
 
 
-def _cut(dataset: ImageDataset, counts: dict[str, int], digest: str, file: IO[bytes]) -> Rows:
+def _lacking(plan: Plan, cuts: dict[str, Cut]) -> dict[str, int]:
+    """The photos that have too few patches so far, and how many to cut from each."""
+    return {
+        digest: count + count // 32
+        for shares in plan.values()
+        for digest, count in shares.items()
+        if digest not in cuts or len(cuts[digest].patches) < count
+    }
+
+
+def _cut(dataset: ImageDataset, counts: dict[str, int], digest: str, file: IO[bytes]) -> Cut:
     photo = read_photo(file)
     corners = draws(digest, counts[digest], positions(photo, dataset.crop))
-    if photo.pixels.min() == photo.pixels.max():
-        raise Unusable("blank")
-    return crops(photo, corners, dataset.crop, dataset.size)
+    mark = fingerprint(*photo)
+    return Cut(crops(photo, corners, dataset.crop, dataset.size), mark)
 
 
 def _example(dataset: ImageDataset, digest: str, file: IO[bytes]) -> dict[str, Any]:

@@ -1,12 +1,12 @@
-"""From a source to train.npy, test.npy, valid.npy and sources.csv."""
+"""From a source to train.npy, test.npy, valid.npy and the tables of their origins."""
 
 import logging
 from collections.abc import Sequence
 from pathlib import Path
 
 from crosswire.data.arrays import write_array_patches
+from crosswire.data.origins import Origins, Record, write_origins
 from crosswire.data.scratch import writing_in
-from crosswire.data.splits import Record, write_records
 from crosswire.settings.datasets import ArrayDataset, AudioDataset, ImageDataset, SourcedDataset
 
 logger = logging.getLogger(__name__)
@@ -19,20 +19,21 @@ def write_patches(
     folder.mkdir(parents=True, exist_ok=True)
     with writing_in(folder):
         if isinstance(dataset, ArrayDataset):
-            records, skipped = write_array_patches(dataset.patches, paths[0], folder), ""
+            origins, reasons = write_array_patches(dataset.patches, paths[0], folder), ""
+            skipped: list[Record] = []
         else:
-            records, skipped = _extract(dataset, paths, folder, threads)
-        write_records(folder, records)
-    patches = sum(record.patches for record in records)
-    files = len({record.file for record in records if record.patches})
-    summary = f"{patches:,} patches from {files:,} file(s) of {dataset.source}. {skipped}".strip()
+            origins, skipped, reasons = _extract(dataset, paths, folder, threads)
+        write_origins(folder, origins, skipped)
+    patches = sum(record.patches for record in origins.records)
+    files = len({record.file for record in origins.records if record.patches})
+    summary = f"{patches:,} patches from {files:,} file(s) of {dataset.source}. {reasons}".strip()
     logger.info("%s", summary)
     return summary
 
 
 def _extract(
     dataset: ImageDataset | AudioDataset, paths: Sequence[Path], folder: Path, threads: int
-) -> tuple[list[Record], str]:
+) -> tuple[Origins, list[Record], str]:
     # Decoders are imported here, so that each kind of data set needs only its own.
     from threadpoolctl import threadpool_limits
 
@@ -44,9 +45,9 @@ def _extract(
         if isinstance(dataset, ImageDataset):
             from crosswire.data.image_patches import write_image_patches
 
-            used = write_image_patches(dataset, corpus, folder)
+            origins = write_image_patches(dataset, corpus, folder)
         else:
             from crosswire.data.audio_patches import write_audio_patches
 
-            used = write_audio_patches(dataset, corpus, folder)
-    return used + corpus.skipped, corpus.summary()
+            origins = write_audio_patches(dataset, corpus, folder)
+    return origins, corpus.skipped, corpus.summary()

@@ -1,31 +1,18 @@
-"""Splits of 80/16/4 in Murmur3 order, the table that records them, and draws from a source."""
+"""Splits of 80/16/4 in Murmur3 order that keep copies together, and draws from a source."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from crosswire.murmur import murmur_order
 from crosswire.storage import atomic
-from crosswire.tidy import write_csv
 
 SPLITS = ("train", "test", "valid")
+HELD_OUT = SPLITS[1:]
 _SOURCE_SEED, _ROW_SEED = 0x5EED, 0xC0DE
-
-
-class Record(NamedTuple):
-    """A row of sources.csv."""
-
-    file: str
-    split: str = ""
-    patches: int = 0
-    skipped: str = ""
-
-
-def write_records(folder: Path, records: Iterable[Record]) -> None:
-    write_csv(folder / "sources.csv", Record._fields, map(Record._asdict, sorted(records)))
 
 
 def write_example(folder: Path, arrays: Mapping[str, Any]) -> None:
@@ -54,6 +41,19 @@ def deal(order: NDArray[np.intp]) -> dict[str, NDArray[np.intp]]:
     """Cut `order` into the three splits."""
     ends = np.cumsum(list(split_sizes(len(order)).values()))
     return dict(zip(SPLITS, np.split(order, ends[:-1]), strict=True))
+
+
+def deal_groups(sizes: NDArray[np.intp]) -> NDArray[np.int8]:
+    """The position in SPLITS of each group of copies, given their sizes in dealing order.
+
+    A group that would swamp the test or validation split, such as blank rows, goes to training.
+    These are under half of the groups, so they always fit.
+    """
+    large = sizes > np.median(sizes) * max(2, len(sizes) / 100)
+    numbers = np.empty(len(sizes), np.int8)
+    for number, members in enumerate(deal(np.argsort(~large, kind="stable")).values()):
+        numbers[members] = number
+    return numbers
 
 
 def apportion(total: int, weights: Sequence[int]) -> NDArray[np.int64]:
