@@ -2,6 +2,7 @@
 
 import gzip
 import io
+import os
 import shutil
 import zipfile
 
@@ -167,3 +168,23 @@ def test_a_word_looks_the_same_when_quiet_in_stereo_and_amid_pauses(say):
 def test_recordings_that_hold_no_word_are_refused(samples, reason):
     with pytest.raises(InputError, match=reason):
         picture_of(samples)
+
+
+@pytest.mark.filterwarnings("error::pytest.PytestUnraisableExceptionWarning")
+def test_damaged_recordings_are_skipped_by_name(say, tmp_path, caplog):
+    word = say(3, np.random.default_rng(0))
+    for name, rate in {"3_ana_0.wav": 8000, "3_ana_1.wav": 50, "3_ana_2.aiff": 8000}.items():
+        soundfile.write(tmp_path / name, word, rate)
+    os.truncate(tmp_path / "3_ana_2.aiff", 30)
+    (tmp_path / "3_ana_3.mp3").touch()
+    assert len(read_spoken([tmp_path]).labels) == 1
+    for skipped in ("1.wav: has a sample rate", "2.aiff: cannot be decoded", "3.mp3: empty file"):
+        assert skipped in caplog.text
+
+
+@pytest.mark.filterwarnings("ignore:loadtxt")
+@pytest.mark.parametrize("content", [b"", b"1,2,3", b"<html>", b"\xff"])
+def test_a_damaged_table_of_digits_is_refused_by_name(tmp_path, content):
+    (tmp_path / "mnist_5k.csv.gz").write_bytes(content)
+    with pytest.raises(InputError, match=r"mnist_5k\.csv\.gz is cut short or damaged"):
+        read_digits([tmp_path])

@@ -92,3 +92,20 @@ def test_a_wrong_request_says_what_there_is(study, make):
     ]:
         with pytest.raises(InputError, match=reason):
             call()
+
+
+@pytest.mark.filterwarnings("error::pytest.PytestUnraisableExceptionWarning")
+def test_a_damaged_or_missing_file_is_refused_by_name(study, make, capfd):
+    model = load_run(study, device="cpu")
+    files = {
+        **dict.fromkeys(["empty.mp3", "empty.m4a", "empty.wav", "empty.jpg"], b""),
+        **dict.fromkeys(["page.mp3", "page.heic"], b"<html>Not found</html>"),
+        "cut.aiff": make.sound(make.voice(), format="AIFF")[:30],
+        "cut.png": make.picture(make.grey())[:500],
+    }
+    for name, content in files.items():
+        (study / name).write_bytes(content)
+    for name in [*files, "absent.mp3", "absent.jpg"]:
+        with pytest.raises(InputError, match=name):
+            model.encode(study / name)
+    assert "Traceback" not in capfd.readouterr().err

@@ -6,7 +6,7 @@ Decoding is always in order, since seeking in MP3 and Vorbis returns wrong sampl
 import os
 from collections.abc import Iterator
 from itertools import chain, groupby
-from typing import IO, Any
+from typing import IO, Any, cast
 
 import numpy as np
 import soundfile
@@ -19,6 +19,7 @@ Samples = NDArray[np.float32]  # (samples, channels), full scale at 1
 
 _BLOCK = 1 << 16
 _LOUDEST = 1000  # float recorders exceed 1, but integers saved as floats would saturate every band
+_MOST_UPSAMPLING = 100  # a damaged header that says 1 Hz would turn a block into gigabytes
 _UNCOMPRESSED = (b"RIFF", b"RIFX", b"RF64", b"riff", b"FORM", b".snd")
 # FFmpeg also reads playlists, which would open other files and addresses.
 _FFMPEG_FORMATS = "mp3,mov,matroska,aac,asf,ogg,flac,amr,caf"
@@ -34,6 +35,8 @@ def sound_blocks(file: IO[bytes], rate: float, max_hz: float = 0) -> Iterator[Sa
     for (own_rate, channels), blocks in parts:
         if own_rate < 2 * max_hz:
             raise Unusable(f"holds nothing above {own_rate / 2:g} Hz; lower max_hz to use it")
+        if rate > _MOST_UPSAMPLING * own_rate:
+            raise Unusable(f"has a sample rate of only {own_rate} Hz")
         if own_rate == rate:
             yield from (samples for _, samples in blocks)
             continue
@@ -50,11 +53,32 @@ def read_sound(file: IO[bytes], rate: float) -> Samples:
     return np.concatenate(blocks)
 
 
+class _QuietSeeks:
+    """A file whose impossible seeks return -1, as the decoders' C code expects.
+
+    They make such seeks in damaged files, and print a traceback if Python raises.
+    """
+
+    def __init__(self, file: IO[bytes]) -> None:
+        self._file = file
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._file, name)
+
+    def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:
+        try:
+            return self._file.seek(offset, whence)
+        except (OSError, ValueError, OverflowError):
+            return -1
+
+
 def _decode(file: IO[bytes]) -> Iterator[tuple[int, Samples]]:
     decoder = _by_soundfile if _suits_soundfile(file) else _by_ffmpeg
+    if not file.seek(0, os.SEEK_END):
+        raise Unusable("empty file")
     file.seek(0)
     empty = True
-    for rate, samples in decoder(file):
+    for rate, samples in decoder(cast(IO[bytes], _QuietSeeks(file))):
         if not np.abs(samples).max() <= _LOUDEST:
             raise Unusable("holds NaN, or samples far outside -1 to 1")
         empty = False

@@ -113,9 +113,19 @@ def _read_arrays(paths: Sequence[Path]) -> dict[str, dict[str, NDArray[np.uint8]
             if not np.array_equal(arrays.setdefault(part, {}).setdefault(role, array), array):
                 raise InputError(f"association.digits: {name} is a second set of {part} {role}")
         else:
-            table = np.loadtxt(content.decode().splitlines(), np.uint8, delimiter=",")
-            arrays["train"] = {"images": table[:, :-1].reshape(-1, 28, 28), "labels": table[:, -1]}
+            arrays["train"] = _parse_table(content, name)
     return arrays
+
+
+def _parse_table(content: bytes, name: str) -> dict[str, NDArray[np.uint8]]:
+    try:
+        table = np.loadtxt(content.decode().splitlines(), np.uint8, delimiter=",", ndmin=2)
+        pixels, labels = np.hsplit(table, [28 * 28])
+        return {"images": pixels.reshape(-1, 28, 28), "labels": labels.squeeze(1)}
+    except ValueError as error:
+        raise InputError(
+            f"{name} is cut short or damaged: each line should hold 784 pixels and a label"
+        ) from error
 
 
 def _unzipped(content: bytes, name: str) -> bytes:

@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 from crosswire import compute
 from crosswire.data.formats import is_kind
 from crosswire.data.rows import Rows, spans
-from crosswire.data.sources import Unusable
+from crosswire.data.sources import Unusable, reading
 from crosswire.data.whitening import Whitener
 from crosswire.errors import InputError
 from crosswire.estimators.coding import decode_rows, encode_rows
@@ -44,6 +44,8 @@ class TrainedRun:
         fitting = [name for name in media if is_kind(path.name, kinds[name])]
         if not fitting:
             raise InputError(f"{path} is not a photo or recording of a kind that this study has")
+        if not path.is_file():
+            raise InputError(f"{path} does not exist or is not a file")
         name = _one_of(fitting, "dataset", dataset or fitting[0])
         settings = {**self.settings[name], "source": str(path)}
         if kinds[name] == "images":
@@ -128,7 +130,7 @@ def _sound_patches(path: Path, dataset: AudioDataset) -> Iterator[Rows]:
     from crosswire.data.spectrogram import Spectrogram, as_patches
 
     spectrogram, size = Spectrogram.of(dataset), dataset.size
-    with path.open("rb") as file:
+    with reading(path), path.open("rb") as file:
         blocks = sound_blocks(file, spectrogram.rate, spectrogram.max_hz)
         for page in spectrogram.pages(blocks, size, starts=128 * size):
             yield as_patches(page[: len(page) // size * size].reshape(-1, size, size))
