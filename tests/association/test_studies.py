@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 import soundfile
 from PIL import Image
+from PIL.PngImagePlugin import PngInfo
 
 from crosswire.association.recall import recall, recall_file
 from crosswire.association.templates import TEMPLATES
@@ -152,6 +153,7 @@ def test_a_picture_is_spoken_so_that_the_memory_hears_its_digit(results, read, t
         ("digits/dla.npz", "cue.png", {"output": "cue.png"}, "is the input"),
         ("digits/dla.npz", "cue.png", {"output": "new.wav"}, "name a .png"),
         ("speech/dla.npz", "word.wav", {}, "word.wav: cannot be decoded"),
+        ("speech/dla.npz", "empty.mp3", {}, "empty.mp3: empty file"),
     ],
 )
 def test_recall_names_what_is_wrong(results, tmp_path, monkeypatch, model, cue, options, message):
@@ -159,7 +161,39 @@ def test_recall_names_what_is_wrong(results, tmp_path, monkeypatch, model, cue, 
     photo(7, "cue.png")
     Image.new("L", (50, 50), 200).save("blank.png")
     (tmp_path / "word.wav").write_text("not a sound")
+    (tmp_path / "empty.mp3").touch()
     output = tmp_path / options["output"] if "output" in options else None
     with pytest.raises(InputError, match=message):
         recall_file(results / model, tmp_path / cue, output, options.get("channel"))
-    assert len(list(tmp_path.iterdir())) == 3
+    assert len(list(tmp_path.iterdir())) == 4
+
+
+@pytest.mark.parametrize("name", ["out.png", "out.wav"])
+def test_recall_replaces_only_its_own_unedited_output(results, tmp_path, name):
+    model, output = results / "speech/dla.npz", tmp_path / name
+    first, second = (
+        recall_file(model, photo(digit, tmp_path / "cue.png"), output).read_bytes()
+        for digit in (7, 4)
+    )
+    assert first != second
+
+    def assert_kept():
+        before = output.read_bytes()
+        with pytest.raises(InputError, match=f"{name} exists"):
+            recall_file(model, tmp_path / "cue.png", output)
+        assert output.read_bytes() == before
+
+    if name == "out.png":
+        with Image.open(output) as image:
+            notes = PngInfo()
+            notes.add_text("Comment", image.info.get("Comment", ""))
+            image.rotate(180).save(output, pnginfo=notes)
+        assert_kept()
+        photo(1, output)
+    else:
+        output.write_bytes(second[:-200] + bytes(range(200)))
+        assert_kept()
+        soundfile.write(output, np.zeros(99), 8000)
+    assert_kept()
+    output.write_text("mine")
+    assert_kept()

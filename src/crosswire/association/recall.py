@@ -1,27 +1,24 @@
 """Give a stored memory a picture or a recording, and write what it recalls."""
 
 import logging
+import os
 from itertools import count
 from pathlib import Path
 
 import numpy as np
-import soundfile
-from PIL import Image
 
 from crosswire import compute
 from crosswire.association.cues import Picture, perceive
 from crosswire.association.memory_file import StoredMemory
+from crosswire.association.recalled_files import is_recalled, write_picture, write_sound
 from crosswire.association.senses import Sense
 from crosswire.association.voice import speak
 from crosswire.data.formats import is_kind
 from crosswire.data.sources import Unusable, reading
-from crosswire.data.spoken import RATE
 from crosswire.errors import InputError
 from crosswire.storage import atomic
 
 logger = logging.getLogger(__name__)
-
-_ZOOM = 8
 
 
 def recall_file(
@@ -31,6 +28,7 @@ def recall_file(
 
     By default that is a new file in the current folder, and the memory chooses the cue's channel.
     Recalled speech is drawn as a spectrogram, or spoken if `output` is a .wav.
+    An existing `output` is replaced only if this function wrote it.
     """
     output = output or _unused_name(cue)
     spoken = output.suffix.lower() == ".wav"
@@ -41,13 +39,14 @@ def recall_file(
     recalled = recall(model, cue, channel)
     if spoken and "speech" not in recalled:
         raise InputError(f"{output}: what is recalled is a picture, so name a .png file")
+    if os.path.lexists(output) and not is_recalled(output):
+        raise InputError(f"{output} exists, and is not as recall wrote it; name another output")
     try:
         with atomic(output) as partial, partial.open("wb") as file:
             if spoken:
-                soundfile.write(file, speak(recalled["speech"]), RATE, format="WAV")
+                write_sound(file, speak(recalled["speech"]))
             else:
-                pixels = np.rint(255 * np.hstack([*recalled.values()]).clip(0, 1)).astype(np.uint8)
-                Image.fromarray(pixels.repeat(_ZOOM, 0).repeat(_ZOOM, 1)).save(file, "PNG")
+                write_picture(file, np.hstack([*recalled.values()]))
     except OSError as error:
         raise InputError(f"{output} cannot be written: {error.strerror}") from error
     return output
@@ -94,4 +93,4 @@ def _channels_for(cue: Path, senses: list[Sense], channel: str | None) -> list[i
 
 def _unused_name(cue: Path) -> Path:
     names = (Path(f"{cue.stem}-recalled{f'-{n}' if n > 1 else ''}.png") for n in count(1))
-    return next(name for name in names if not name.exists())
+    return next(name for name in names if not os.path.lexists(name))
