@@ -4,26 +4,26 @@ channels: [conda-forge]
 dependencies:
   - python =3.12
   - cupy >=14
-  - jinja2
-  - markdown-it-py
-  - matplotlib-base
-  - mmh3 >=5
-  - numba
-  - numpy >=2
-  - pandas
-  - pillow
-  - pip
-  - pooch
-  - pydantic >=2.10
-  - pyyaml
-  - scikit-learn
-  - scipy
-  - statsmodels
-  - threadpoolctl
-  - tqdm
+  - jinja2 >=3.1
+  - markdown-it-py >=3.0
+  - matplotlib-base >=3.10.7
+  - mmh3 >=5.0
+  - numba >=0.61.2
+  - numpy >=2.2
+  - pandas >=2.3
+  - pillow >=11.3
+  - pip >=23.2
+  - pydantic >=2.11
+  - pyyaml >=6.0.1
+  - requests >=2.32.2
+  - scikit-learn >=1.6
+  - scipy >=1.14.1
+  - statsmodels >=0.14.6
+  - threadpoolctl >=3.5
+  - urllib3 >=2.2.2
   # The wheels bring their own codecs, so that patches equal those of a pip installation.
   - pip:
-      - av
-      - pi-heif
-      - soundfile
-      - soxr
+      - av>=14.0.1
+      - pillow-heif>=1.6
+      - soundfile>=0.13
+      - soxr>=0.5.0.post1

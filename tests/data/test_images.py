@@ -10,11 +10,13 @@ from crosswire.data.images import crops, read_grey, read_photo
 from crosswire.data.sources import Unusable
 
 
-def oriented(tag, turn, format="JPEG"):
+def oriented(tag, turn, format="JPEG", **options):
     def save(grey, picture):
         exif = Image.Exif()
         exif[0x0112] = tag
-        return picture(Image.fromarray(grey).transpose(turn), format, exif=exif)
+        return picture(
+            Image.fromarray(grey).transpose(turn), format, exif=exif.tobytes(), **options
+        )
 
     return save
 
@@ -47,6 +49,12 @@ SAVED = {
     "cmyk": in_mode("CMYK", "JPEG"),
     "webp": in_mode("RGB", "WEBP", quality=95),
     "avif": in_mode("RGB", "AVIF", quality=90, speed=10, max_threads=1),
+    "bmp": in_mode("RGB", "BMP"),
+    "gif": in_mode("L", "GIF"),
+    "jpeg 2000": in_mode("RGB", "JPEG2000"),
+    "sideways heic in tiles": oriented(
+        6, Image.Transpose.ROTATE_90, "HEIF", tile_size=64, quality=90
+    ),
     "two views": in_mode("RGB", "MPO", save_all=True, append_images=[Image.new("RGB", (9, 9))]),
 }
 

@@ -200,8 +200,9 @@ def test_an_array_is_prepared_without_decoders_or_downloaders(tmp_path):
     program = """
 import sys
 from pathlib import Path
-sys.modules.update(dict.fromkeys("PIL av soundfile soxr pi_heif pooch sklearn pandas".split()))
-from crosswire.data import derived, digest, patches, whitening
+absent = "PIL av soundfile soxr pillow_heif requests sklearn pandas"
+sys.modules.update(dict.fromkeys(absent.split()))
+from crosswire.data import derived, digest, download, patches, whitening
 from crosswire.settings.datasets import ArrayDataset
 patches.write_patches(ArrayDataset(source="rows.npy"), [Path("rows.npy")], Path("patches"))
 whitening.whiten(Path("patches"), Path("prepared"), "zca", 1)
