@@ -2,6 +2,8 @@
 
 import json
 import os
+import shutil
+import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
@@ -22,6 +24,13 @@ def partial_name(path: Path) -> Path:
     return path.with_name(f".{uuid4().hex}.partial{path.suffix}")
 
 
+def clear_partials(folder: Path) -> None:
+    """Delete what killed writers left. A cluster job may outlive its run, so it gets a day."""
+    for path in list(folder.rglob(".*.partial*")):
+        if path.exists() and path.stat().st_mtime < time.time() - 24 * 3600:
+            shutil.rmtree(path) if path.is_dir() else path.unlink()
+
+
 @contextmanager
 def atomic(path: Path) -> Iterator[Path]:
     """Yield a sibling path to write, which replaces `path` only if the block succeeds."""
@@ -34,6 +43,11 @@ def atomic(path: Path) -> Iterator[Path]:
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
+
+
+def write_text(path: Path, text: str) -> None:
+    with atomic(path) as partial:
+        partial.write_text(text, encoding="utf-8", newline="\n")
 
 
 def save(

@@ -76,18 +76,19 @@ def folder_of(tmp_path_factory):
 
 
 @pytest.fixture
-def extract(tmp_path_factory):
+def extract(tmp_path_factory, caplog):
     """Run the patch job on a path, and read back all that it wrote."""
 
     def run(kind, source, threads=1, patches=100, **settings):
         model = {"images": ImageDataset, "audio": AudioDataset, "array": ArrayDataset}[kind]
         folder = tmp_path_factory.mktemp("patches")
         dataset = model(source=str(source), patches=patches, **settings)
-        summary = write_patches(dataset, [Path(source)], folder, threads)
+        with caplog.at_level("INFO"):
+            write_patches(dataset, [Path(source)], folder, threads)
         records = read_csv(folder / "sources.csv")
         return SimpleNamespace(
             folder=folder,
-            summary=summary,
+            summary=caplog.text,
             records=records,
             used=[record for record in records if not record["skipped"]],
             skipped={record["file"]: record["skipped"] for record in records if record["skipped"]},

@@ -7,6 +7,7 @@ import pytest
 from scipy import stats
 
 from crosswire import tidy
+from crosswire.data.origins import Record
 from crosswire.report.contrasts import contrasts
 from crosswire.report.scores import Scores
 from crosswire.report.table1 import hypothesis_verdicts, write_table1
@@ -20,7 +21,7 @@ def write(tmp_path):
     def write(scores, curricula):
         sources = tmp_path / "sources.csv"
         files = [("a.jpg", "test"), ("b.jpg", "test"), ("c.jpg", "train")]
-        tidy.write_csv(sources, ["file", "split"], [{"file": f, "split": s} for f, s in files])
+        tidy.write_csv(sources, Record._fields, [Record(*file)._asdict() for file in files])
         write_table1(
             tmp_path / "table1.csv",
             tmp_path / "verdict.txt",
@@ -94,7 +95,9 @@ def test_a_planted_effect_is_found_with_its_sign(curricula, simulate, shifts, fi
 
 def test_a_loss_from_the_halved_epochs_is_not_blamed_on_the_switch(curricula, simulate, write):
     halved = dict.fromkeys(["rest+images", "audio+images", "rest+audio", "images+audio"], 5)
-    table, text = write(simulate(curricula, halved | {"images+audio": 3}, noise=0.01, draw=1), curricula)
+    table, text = write(
+        simulate(curricula, halved | {"images+audio": 3}, noise=0.01, draw=1), curricula
+    )
     assert "switch hurts" not in text and "lowers the error: not supported" in text
     rows = table.set_index("contrast").loc[["1-2", "5-6"]]
     assert list(rows["verdict"]) == [

@@ -72,6 +72,10 @@ def test_spellings_give_the_clean_result(load, content):
         ("transfer: {learning_rate: [1, 2]}", "transfer.learning_rate: .* 3 layers"),
         ("transfer: {corruption: 30}", "transfer.corruption: .* less than 1"),
         ("transfer: {hidden: [1000000]}", "transfer.hidden: .* 16384"),
+        ("transfer: {hidden: [1,024, 64]}", "1,024 could be one number or two"),
+        ("transfer: {hidden: [2,500]}", "2,500 could be one number or two"),
+        ("transfer: {hidden: [8, 4], learning_rate: [1,05]}", "1,05 could be one number or two"),
+        (f"transfer: {{curricula: [{'audio+' * 64}images]}}", "transfer.curricula: .* 64 phases"),
         ("transfer: {hidden: []}", "transfer.hidden: should list at least 1"),
         ("transfer: {curricula: [image]}", "transfer.curricula: .* 'image', only images, audio"),
         ("transfer: {curricula: [images+]}", "transfer.curricula: should be data set names"),
@@ -88,6 +92,10 @@ def test_a_mistake_gives_one_message_that_names_it(load, content, message):
     with pytest.raises(InputError, match=f"(?s){message}") as refusal:
         load(content)
     assert "mine.yaml" in str(refusal.value) or "\n" not in str(refusal.value)
+
+
+def test_a_list_needs_no_spaces_where_it_is_plain(load):
+    assert load("transfer: {hidden: [512,256,128,8,4]}").transfer.hidden == (512, 256, 128, 8, 4)
 
 
 def test_another_kind_drops_the_old_kinds_keys(checkout):

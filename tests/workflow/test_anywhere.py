@@ -9,6 +9,8 @@ import zipfile
 import pytest
 import yaml
 
+import crosswire
+
 TABLE = "results/table1.csv"
 
 
@@ -49,6 +51,25 @@ def test_another_workflow_uses_this_one_as_a_module(study, first_run, checkout):
     assert (study / "senses" / TABLE).read_text() == (first_run[0] / TABLE).read_text()
     assert not (study / "results").exists()
     assert study.plan(f"senses/{TABLE}") == {}
+
+
+def test_a_folder_with_braces_and_a_database_for_records(built, tmp_path, study_in):
+    study = study_in(built.path.rename(tmp_path / "study {2026}"))
+    study.configure(transfer={"metric": "top_layer"})
+    study.run(TABLE, "--persistence-backend", "db")
+    assert "top_layer" in (study / TABLE).read_text()
+
+
+def test_a_job_in_another_python_imports_this_copy(built, tmp_path):
+    """As in a conda environment, from which Snakemake removes PYTHONPATH."""
+    built.configure(transfer={"metric": "top_layer"})
+    built.run(TABLE, "--skip-script-cleanup")
+    (script,) = (built / ".snakemake/scripts").glob("*.table1.py")
+    preamble = script.read_text().partition("preamble end")[0].partition("import pickle")[0]
+    found = subprocess.check_output(
+        [sys.executable, "-I", "-S", "-c", f"{preamble}import crosswire; print(crosswire.__file__)"]
+    )
+    assert found.decode().strip() == crosswire.__file__
 
 
 def test_init_keeps_an_existing_config(study):

@@ -16,6 +16,19 @@ with exclusive_gpu():
     print(os.environ["CUDA_VISIBLE_DEVICES"], flush=True)
     input()
 """
+COUNT_LOCKS = """
+import fcntl, os, pathlib
+from crosswire.models.trainer import Trainer
+train_epoch = Trainer.epoch
+
+def epoch(*arguments):
+    for lock in pathlib.Path(os.environ["TMPDIR"]).glob("crosswire-gpus-*/*"):
+        fcntl.flock(lock.open(), fcntl.LOCK_EX | fcntl.LOCK_NB)
+        print("both GPUs are free")
+    return train_epoch(*arguments)
+
+Trainer.epoch = epoch
+"""
 
 
 @pytest.fixture(autouse=True)
@@ -56,3 +69,11 @@ def test_each_job_gets_its_own_gpu_and_a_killed_job_frees_it():
 def test_only_visible_gpus_are_used(monkeypatch, visible, expected):
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", visible)
     assert usable_gpus() == expected
+
+
+def test_a_job_that_falls_back_to_the_cpu_frees_its_gpu(built, before_training, tmp_path):
+    before_training(built, COUNT_LOCKS)
+    built.environment["PYTHONPATH"] += f"{os.pathsep}{tmp_path}"  # a CuPy that cannot work
+    built.configure(device="auto", transfer={"learning_rate": 0.02})
+    printed = built.run("results/runs/layerwise/rest+images/seed0.npz")
+    assert "No usable GPU" in printed and "both GPUs are free" in printed

@@ -2,9 +2,13 @@
 
 import os
 import signal
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
+
+from crosswire.pipeline.job import Job
+from crosswire.storage import atomic
 
 # A checkpoint after every epoch, a tally of epochs, and a mishap in the middle of the second job.
 HOOK = """
@@ -63,6 +67,26 @@ def test_a_kill_just_after_a_job_wrote_its_output_still_leads_to_the_table(built
     built.run("results/table1.csv", "--cores", 1, succeeds=False)
     planned = built.plan()
     assert (planned["train"], planned["table1"]) == (4, 1)
+
+
+def test_two_jobs_for_one_output_do_not_share_a_partial_file(tmp_path):
+    path = tmp_path / "model.npz"
+    with atomic(path) as first:
+        first.write_text("first")
+        with atomic(path) as second:
+            second.write_text("second")
+        assert path.read_text() == "second"
+    assert path.read_text() == "first"
+
+
+def test_two_jobs_for_one_folder_both_finish(tmp_path):
+    job = Job.__new__(Job)
+    job._snakemake = SimpleNamespace(output=[tmp_path / "patches"])
+    with job.folder() as first:
+        (first / "rows").write_text("whole")
+        with job.folder() as second:
+            (second / "rows").write_text("whole")
+    assert [path.read_text() for path in tmp_path.rglob("rows")] == ["whole"]
 
 
 def test_a_live_run_keeps_its_lock(built, before_training):

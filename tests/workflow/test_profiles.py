@@ -4,8 +4,9 @@ import time
 
 import pytest
 
-from crosswire.pipeline.overall import TimeLeft
+from crosswire.pipeline.events import Events
 from crosswire.pipeline.resources import Estimates
+from crosswire.pipeline.sources import Sources
 from crosswire.pipeline.wildcards import CONSTRAINTS, format_course, parse_course
 from crosswire.settings.loading import read_config, resolve
 from crosswire.transfer.plan import course_of
@@ -18,6 +19,27 @@ def test_the_gpu_profile_stacks_seeds_and_asks_for_gpus_beside_other_settings(tm
     requests = re.findall(r"^rule train:\n(?: .*\n)*? +resources: (.*)", printed, re.MULTILINE)
     assert len(requests) == 6 * 2
     assert all("gpu=1" in request and "device=cuda" in request for request in requests)
+
+
+def test_the_gpu_profile_survives_other_resources(study):
+    study.configure(transfer={"seeds": 2})
+    config = study / "config/config.yaml"
+    config.write_text(config.read_text().replace("device: cpu", ""))
+    options = ["--profile", "profiles/gpu", "--resources", "mem_mb=64000"]
+    printed = study.run("results/table1.csv", "-n", *options)
+    assert "device=cuda" in printed and "seeds0-1" in printed
+
+
+def test_every_job_has_a_time_and_a_retry_asks_for_more(study):
+    def requests(*options):
+        printed = study.run("results/report.html", "-n", *options)
+        jobs = re.findall(r"^(?:local)?rule (\w+):\n(?: .*\n)*? +resources: (.*)", printed, re.M)
+        asked = {rule: dict(re.findall(r"(runtime|mem_mb)=(\d+)", text)) for rule, text in jobs}
+        return {rule: [int(each["runtime"]), int(each["mem_mb"])] for rule, each in asked.items()}
+
+    first, second = requests(), requests("--attempt", 2)
+    assert {"table1", "figure7", "page", "train"} <= first.keys()
+    assert second == {rule: [2 * value for value in values] for rule, values in first.items()}
 
 
 def test_the_gpu_profile_stacks_repeats(study):
@@ -36,27 +58,30 @@ def test_requests_follow_the_settings(checkout):
     def request(patches, epochs):
         layer = {"datasets": {"images": {"patches": patches}}}
         settings = resolve([read_config(checkout / "config/config.yaml"), layer])
-        return Estimates(settings).training(course_of("images", epochs), range(1))
+        return Estimates(Sources(settings, {})).training(course_of("images", epochs), 1)
 
     small, longer, larger = request(10**5, 100), request(10**5, 1000), request(10**6, 100)
     assert longer.minutes > small.minutes and longer.megabytes == small.megabytes
     assert larger.megabytes > 4 * 1024 > small.megabytes  # a million rows of float32
 
 
-@pytest.mark.parametrize("curriculum", ["images", "rest+a-1+rest", "ü_2+continued+ü_2"])
+@pytest.mark.parametrize(
+    "curriculum", ["images", "rest+a-1+rest", "ü_2+continued+ü_2", "a+b" + "+c" * 20]
+)
 def test_a_course_survives_its_path(curriculum):
-    course = course_of(curriculum, 7)
+    course = course_of(curriculum, 70, same_size=lambda *names: False)
     assert re.fullmatch(CONSTRAINTS["course"], format_course(course))
     assert parse_course(format_course(course)) == course
 
 
 def test_time_left_counts_work_from_the_first_training_job(monkeypatch):
     lines = []
-    handler = TimeLeft({7: 1.0, 8: 3.0}, lines.append)
+    handler = Events(lines.append)
     events = [
-        (100, {"event": "job_started", "jobs": [1]}),
+        (100, {"event": "run_info", "stats": {"patches": 1, "train": 4}}),
+        (100, {"event": "job_info", "rule_name": "patches", "jobid": 1}),
         (500, {"event": "job_finished", "job_id": 1}),
-        (500, {"event": "job_started", "jobs": [7]}),
+        (500, {"event": "job_info", "rule_name": "train", "jobid": 7}),
         (560, {"event": "job_finished", "job_id": 7}),
     ]
     for now, event in events:

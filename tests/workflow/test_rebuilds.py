@@ -35,7 +35,7 @@ def test_touching_and_reordering_rebuild_nothing(built):
 
 def test_more_seeds_train_only_the_new_ones(built):
     built.configure(transfer={"seeds": 2})
-    assert built.plan() == {"train": 4, "score": 2, "baselines": 2, **SUMMING_UP}
+    assert built.plan() == {"train": 4, "score": 3, "baselines": 2, **SUMMING_UP}
 
 
 def test_another_curriculum_trains_only_its_new_segment(built):
@@ -50,13 +50,13 @@ def test_another_metric_or_plot_setting_trains_nothing(built):
 
 def test_another_learning_rate_extracts_no_patches(built):
     built.configure(transfer={"learning_rate": 0.02})
-    assert built.plan() == {"train": 4, "score": 2, "baselines": 2, **SUMMING_UP}
+    assert built.plan() == {"train": 4, "score": 3, "baselines": 2, **SUMMING_UP}
 
 
 def test_other_audio_leaves_the_image_models_alone(built):
     np.save(built / "audio.npy", np.load(built / "audio.npy")[::-1])
     once = dict.fromkeys(["patches", "link_patches", "whiten", "baselines"], 1)
-    assert built.plan() == {**once, "train": 2, "score": 2, **SUMMING_UP}
+    assert built.plan() == {**once, "train": 2, "score": 3, **SUMMING_UP}
 
 
 def test_a_file_added_removed_or_replaced_deep_in_a_folder_is_noticed(study):
@@ -80,7 +80,7 @@ def test_a_file_added_removed_or_replaced_deep_in_a_folder_is_noticed(study):
 
 
 def test_forcerun_retrains(built):
-    assert built.plan(TABLE, "--forcerun", "train") == {"train": 4, "score": 2, **SUMMING_UP}
+    assert built.plan(TABLE, "--forcerun", "train") == {"train": 4, "score": 3, **SUMMING_UP}
 
 
 def test_a_reinstall_or_comment_rebuilds_nothing_and_an_edit_what_runs_it(built, copy_of_project):

@@ -1,6 +1,6 @@
 # Wang and Silver's three experiments, and spoken with written digits.
 
-from crosswire.pipeline.association import BLOCK_FILES, JUDGE_FILES, Association
+from crosswire.pipeline.association import Association
 
 ASSOCIATION = Association(STUDY)
 # What report.html shows, in order. `speech` is left out: it needs a download of its own.
@@ -36,51 +36,51 @@ wildcard_constraints:
 
 rule association_read:
     input:
-        planned("association_read", ASSOCIATION.read),
+        planned("association_read", ASSOCIATION.read, final=True),
     output:
         "results/association/data/{sense}.{key}.npz",
-    params:
-        recipe("association_read"),
     log:
         "logs/association/read/{sense}.{key}.log",
     conda:
         ENVIRONMENT
     resources:
         **needs("association_read"),
+    params:
+        recipe("association_read"),
     script:
         "../scripts/association_read.py"
 
 
 rule association_judges:
     input:
-        planned("association_judges", ASSOCIATION.judges),
+        planned("association_judges", ASSOCIATION.judges, final=True),
     output:
-        folder("results/association/judges/{sense}.{key}", JUDGE_FILES),
-    params:
-        recipe("association_judges"),
+        folder("results/association/judges/{sense}.{key}", ["judges.npz", "errors.csv"]),
     log:
         "logs/association/judges/{sense}.{key}.log",
     conda:
         ENVIRONMENT
     resources:
         **needs("association_judges", gpu=True),
+    params:
+        recipe("association_judges"),
     script:
         "../scripts/association_judges.py"
 
 
 rule association_study:
     input:
-        planned("association_study", ASSOCIATION.study),
+        planned("association_study", ASSOCIATION.study, final=True),
     output:
-        folder("results/association/{study}/repeats{seeds}.{key}", BLOCK_FILES),
-    params:
-        recipe("association_study"),
+        folder("results/association/{study}/repeats{seeds}.{key}", ["scores.csv", "examples.npz"]),
     log:
         "logs/association/{study}/repeats{seeds}.{key}.log",
     conda:
         ENVIRONMENT
     resources:
         **needs("association_study", gpu=True),
+    params:
+        recipe("association_study"),
     script:
         "../scripts/association_study.py"
 
@@ -90,8 +90,6 @@ rule association_gather:
         planned("association_gather", ASSOCIATION.gather),
     output:
         multiext("results/association/{study}/", "scores.csv", "dla.npz", "dla_tuned.npz"),
-    params:
-        recipe("association_gather"),
     log:
         "logs/association/{study}/gather.log",
     wildcard_constraints:
@@ -101,6 +99,8 @@ rule association_gather:
         ENVIRONMENT
     resources:
         **needs("association_gather"),
+    params:
+        recipe("association_gather"),
     script:
         "../scripts/association_gather.py"
 
@@ -117,8 +117,6 @@ rule association_digits:
         planned("association_digits", lambda: ASSOCIATION.report("digits")),
     output:
         association_outputs("digits", ["table1", "metrics"], ["figure7"]),
-    params:
-        recipe("association_digits"),
     log:
         "logs/association/digits/report.log",
     localrule: True
@@ -126,6 +124,8 @@ rule association_digits:
         ENVIRONMENT
     resources:
         **needs("association_digits"),
+    params:
+        recipe("association_digits"),
     script:
         "../scripts/association_report.py"
 
@@ -135,12 +135,12 @@ use rule association_digits as association_noise with:
         planned("association_noise", lambda: ASSOCIATION.report("noise")),
     output:
         association_outputs("noise", ["table2", "metrics"], ["figure8", "figure9"]),
-    params:
-        recipe("association_noise"),
     log:
         "logs/association/noise/report.log",
     resources:
         **needs("association_noise"),
+    params:
+        recipe("association_noise"),
 
 
 use rule association_digits as association_unpaired with:
@@ -148,12 +148,12 @@ use rule association_digits as association_unpaired with:
         planned("association_unpaired", lambda: ASSOCIATION.report("unpaired")),
     output:
         association_outputs("unpaired", ["conditions"], ["figure11"]),
-    params:
-        recipe("association_unpaired"),
     log:
         "logs/association/unpaired/report.log",
     resources:
         **needs("association_unpaired"),
+    params:
+        recipe("association_unpaired"),
 
 
 use rule association_digits as association_speech with:
@@ -161,12 +161,12 @@ use rule association_digits as association_speech with:
         planned("association_speech", lambda: ASSOCIATION.report("speech")),
     output:
         association_outputs("speech", ["accuracy", "metrics"], ["recalled"]),
-    params:
-        recipe("association_speech"),
     log:
         "logs/association/speech/report.log",
     resources:
         **needs("association_speech"),
+    params:
+        recipe("association_speech"),
 
 
 rule association:

@@ -3,19 +3,22 @@
 import os
 import re
 import sys
+import time
 from functools import cache
+from math import ceil
 from pathlib import Path
 
 from crosswire.errors import InputError
-from crosswire.pipeline import run
+from crosswire.pipeline import results, run
 from crosswire.pipeline.events import Events
-from crosswire.pipeline.results import Results
+from crosswire.pipeline.recipes import Plan, Recipe, outputs_of
 from crosswire.pipeline.study import Study
 from crosswire.pipeline.wildcards import CONSTRAINTS
 from crosswire.settings.layers import check_arguments, study_layers
 from crosswire.settings.loading import read_config, resolve
+from crosswire.storage import clear_partials
 
-PLANS = {}  # by rule: a function from its wildcards to its recipe
+PLANS = {}  # by rule: a function from the values of its wildcards, without the key, to its Plan
 EVENTS = Events(show=logger.info)
 VARIABLE = next(run.VARIABLES)
 SUBMITTING = workflow.is_main_process  # as opposed to a cluster job, which loads the workflow again
@@ -55,15 +58,66 @@ def config_layers():
 
 
 @cache
-def script_path(name):
-    return Path(workflow.source_path(f"../scripts/{name}.py"))
+def root_and_patterns(rule):
+    """A rule's outputs, apart from the prefix that another workflow may put before them."""
+    patterns = list(map(str, getattr(rules, rule).output))
+    prefix = re.match(r"(.*/|)(?:results|resources)/", patterns[0])[1]
+    return Path(prefix), [pattern.removeprefix(prefix) for pattern in patterns]
+
+
+@cache
+def job(rule, *values):
+    script = lambda name: Path(workflow.source_path(f"../scripts/{name}.py"))
+    return Recipe(rule, values, PLANS[rule](*values), root_and_patterns(rule)[1], script)
+
+
+def job_for(rule, wildcards):
+    return plainly(job, rule, *(value for name, value in wildcards.items() if name != "key"))
+
+
+def planned(rule, plan, final=False):
+    """A rule's inputs. A `final` result is too costly to redo for the date of an input."""
+    PLANS[rule] = plan
+
+    def inputs(wildcards):
+        recipe, root = job_for(rule, wildcards), root_and_patterns(rule)[0]
+        if wildcards.get("key", recipe.key) != recipe.key:
+            sys.exit(f"Error: the settings and the code no longer give the key {wildcards.key}")
+        if not SUBMITTING:
+            return recipe.inputs
+        on_cluster = workflow.non_local_exec_or_dryrun and workflow.resource_settings.nodes
+        if not (on_cluster or (root / recipe.outputs[-1]).exists()):
+            plainly(recipe.plan.request.require_room, rule)
+        results.date_before(Path(RUN), root)
+        newer = results.newer_inputs(recipe, root) if final else ()
+        given = {name: ancient(p) if name in newer else p for name, p in recipe.inputs.items()}
+        return given | {"run": local(RUN) if plainly(results.is_outdated, recipe, root) else []}
+
+    return unpack(inputs)
+
+
+def recipe(rule):
+    """A rule's parameter. Taking `output` keeps it out of Snakemake's own triggers."""
+    place = lambda: (str(root_and_patterns(rule)[0]), SUBMITTING and RUN)
+    return lambda wildcards, output: (job_for(rule, wildcards).for_job(), *place())
+
+
+def needs(rule, gpu=False):
+    """A rule's resources. A job may fail for want of memory or time, so each attempt gets more."""
+    device, request = SETTINGS.device if gpu else "cpu", lambda w: job_for(rule, w).plan.request
+    # Only `cuda` asks a cluster for a GPU, since the submitting node cannot settle `auto`.
+    return ({"gpu": 1} if device == "cuda" else {}) | {
+        "device": device,
+        "mem_mb": lambda w, attempt: attempt * request(w).megabytes,
+        "runtime": lambda w, attempt: attempt * (10 + ceil(request(w).minutes)),
+    }
 
 
 if SUBMITTING:
     os.environ[VARIABLE] = plainly(lambda: run.begin(resolve(config_layers())))
     logger.addHandler(EVENTS)
 RUN = os.environ[VARIABLE]
-STUDY = Study(run.sources(RUN), script_path)
+STUDY = Study(run.sources(RUN), job)
 SETTINGS = STUDY.settings
 ENVIRONMENT = "../../envs/cuda.yaml" if SETTINGS.device == "cuda" else "../../envs/cpu.yaml"
 
@@ -72,85 +126,19 @@ envvars:
     VARIABLE,
 
 
-@cache
-def results():
-    """Found from a rule, since another workflow may put a prefix before every path of ours."""
-    found = Results(Path(rules.download.output[0]).parents[1])
-    if SUBMITTING:
-        found.date_before(Path(RUN))
-    return found
-
-
-def outputs_of(rule, values):
-    patterns = getattr(rules, rule).output
-    wildcards = dict(zip(re.findall(r"{(\w+)}", patterns[0]), values))
-    return [str(pattern).format(**wildcards) for pattern in patterns]
-
-
-@cache
-def recipe_of(rule, *values):
-    return PLANS[rule](*values)
-
-
-def recipe_for(rule, wildcards):
-    return plainly(recipe_of, rule, *(value for name, value in wildcards.items() if name != "key"))
-
-
-def planned(rule, plan):
-    """A rule's inputs. `plan` takes its wildcards in order, without the key, and gives the recipe."""
-    PLANS[rule] = plan
-
-    def inputs(wildcards):
-        recipe, outputs = recipe_for(rule, wildcards), outputs_of(rule, wildcards)
-        if wildcards.get("key", recipe.key) != recipe.key:
-            sys.exit(f"Error: the settings and the code no longer give the key {wildcards.key}")
-        on_cluster = workflow.non_local_exec_or_dryrun and workflow.resource_settings.nodes
-        if SUBMITTING and not on_cluster and not os.path.exists(outputs[-1]):
-            plainly(recipe.request.require_room, rule)
-        paths = {
-            name: ancient(given) if recipe.costly and results().is_newer(given, outputs) else given
-            for name, given in recipe.paths.items()
-        }
-        outdated = plainly(results().is_outdated, recipe, outputs)
-        return paths | {"outdated": local(RUN) if outdated else []}
-
-    return unpack(inputs)
-
-
-def recipe(rule):
-    """A rule's parameter, for `running`. Taking `output` keeps it out of Snakemake's own triggers."""
-    rest = lambda: (str(results().root), SUBMITTING and RUN)
-    return lambda wildcards, output: (recipe_for(rule, wildcards).for_job(), *rest())
-
-
-def needs(rule, gpu=False):
-    """A rule's resources."""
-    device = SETTINGS.device if gpu else "cpu"
-    request = lambda wildcards, attempt: recipe_for(rule, wildcards).request.for_cluster(attempt)
-    # Only `cuda` asks a cluster for a GPU, since the submitting node cannot settle `auto`.
-    return ({"gpu": 1} if device == "cuda" else {}) | {
-        "device": device,
-        "mem_mb": lambda wildcards, attempt: request(wildcards, attempt)["mem_mb"],
-        "runtime": lambda wildcards, attempt: request(wildcards, attempt)["runtime"],
-    }
-
-
-def fixed_jobs():
-    """The name, recipe and outputs of each job that has made a result with a fixed name."""
-    for rule in PLANS:
-        has_wildcards = "{" in getattr(rules, rule).output[0]
-        for values in filter(None, results().noted(rule)) if has_wildcards else [()]:
-            try:
-                found = recipe_of(rule, *values)
-            except InputError:
-                found = None
-            yield found.name if found else "/".join([rule, *values]), found, outputs_of(rule, values)
-
-
 onstart:
     plainly(run.lock_folder)
-    results().clear_leftovers()
-    if earlier := results().set_aside(fixed_jobs()):
+    clear_partials(Path("results"))
+    earlier = Path("results/earlier", time.strftime("%Y-%m-%d_%H.%M.%S"))
+    for rule in PLANS:
+        patterns = root_and_patterns(rule)[1]
+        for values in results.noted(rule) if "{" in patterns[0] else [()]:
+            try:
+                name, key = job(rule, *values).name, job(rule, *values).key
+            except InputError:  # the settings no longer have its data set or seed
+                name, key = "/".join([rule, *values]), None
+            results.set_aside(name, key, outputs_of(patterns, values), earlier)
+    if earlier.exists():
         logger.warning(f"Moved the results of other settings, data or code to {earlier}")
 
 

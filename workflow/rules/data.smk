@@ -1,6 +1,7 @@
 # From sources to the rows that the networks see.
 
-from crosswire.pipeline.study import PATCH_FILES, PREPARED_FILES
+SPLIT_FILES = ["train.npy", "test.npy", "valid.npy"]
+PATCH_FILES = [*SPLIT_FILES, "sources.csv", "example.npz"]
 
 
 def folder(path, files):
@@ -13,8 +14,6 @@ rule download:
         planned("download", STUDY.download),
     output:
         "resources/{download}",
-    params:
-        recipe("download"),
     log:
         "logs/download/{download}.log",
     localrule: True  # a cluster's nodes may have no network
@@ -22,17 +21,17 @@ rule download:
         ENVIRONMENT
     resources:
         **needs("download"),
+    params:
+        recipe("download"),
     script:
         "../scripts/download.py"
 
 
 rule patches:
     input:
-        planned("patches", STUDY.patches),
+        planned("patches", STUDY.patches, final=True),
     output:
         folder("results/data/{dataset}/patches-{key}", PATCH_FILES),
-    params:
-        recipe("patches"),
     log:
         "logs/patches/{dataset}.{key}.log",
     conda:
@@ -40,51 +39,51 @@ rule patches:
     threads: 4
     resources:
         **needs("patches"),
+    params:
+        recipe("patches"),
     script:
         "../scripts/patches.py"
 
 
 rule screen:
     input:
-        planned("screen", STUDY.screen),
+        planned("screen", STUDY.screen, final=True),
     output:
         folder("results/data/{dataset}/screened-{key}", PATCH_FILES),
-    params:
-        recipe("screen"),
     log:
         "logs/screen/{dataset}.{key}.log",
     conda:
         ENVIRONMENT
     resources:
         **needs("screen"),
+    params:
+        recipe("screen"),
     script:
         "../scripts/screen.py"
 
 
 rule derive:
     input:
-        planned("derive", STUDY.derive),
+        planned("derive", STUDY.derive, final=True),
     output:
         folder("results/data/{dataset}/derived-{key}", PATCH_FILES),
-    params:
-        recipe("derive"),
     log:
         "logs/derive/{dataset}.{key}.log",
     conda:
         ENVIRONMENT
     resources:
         **needs("derive"),
+    params:
+        recipe("derive"),
     script:
         "../scripts/derive.py"
 
 
 rule link_patches:
     input:
-        planned("link_patches", STUDY.link_patches),
+        planned("link_patches", lambda name: Plan({}, {"patches": STUDY.unwhitened(name)})),
     output:
         multiext("results/data/{dataset}/", "train.npy", "test.npy", "valid.npy", "sources.csv"),
-    params:
-        recipe("link_patches"),
     log:
         "logs/link_patches/{dataset}.log",
     localrule: True
@@ -92,24 +91,26 @@ rule link_patches:
         ENVIRONMENT
     resources:
         **needs("link_patches"),
+    params:
+        recipe("link_patches"),
     script:
         "../scripts/link_patches.py"
 
 
 rule whiten:
     input:
-        planned("whiten", STUDY.whiten),
+        planned("whiten", STUDY.whiten, final=True),
     output:
-        folder("results/data/{dataset}/prepared-{key}", PREPARED_FILES),
-    params:
-        recipe("whiten"),
+        folder("results/data/{dataset}/prepared-{key}", [*SPLIT_FILES, "whitener.npz"]),
     log:
         "logs/whiten/{dataset}.{key}.log",
     conda:
         ENVIRONMENT
     # The last bits depend on the number of threads, which only ICA is slow enough to need.
-    threads: lambda w: 8 if STUDY.sources.origin(w.dataset)[1].whitening == "ica" else 1
+    threads: lambda w: 8 if STUDY.sources.origin(w.dataset).whitening == "ica" else 1
     resources:
         **needs("whiten", gpu=True),
+    params:
+        recipe("whiten"),
     script:
         "../scripts/whiten.py"

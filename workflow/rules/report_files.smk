@@ -2,13 +2,11 @@
 
 from functools import partial
 
-from crosswire.pipeline.recipes import Recipe
-from crosswire.pipeline.study import downloads
 from crosswire.transfer import controls
 
 CURRICULA = SETTINGS.transfer.curricula
 METRIC = SETTINGS.transfer.metric
-WHITENING = {name: STUDY.sources.origin(name)[1].whitening for name in STUDY.datasets}
+WHITENING = {name: STUDY.sources.origin(name).whitening for name in SETTINGS.all_datasets}
 
 EFFECTS = controls.effects(CURRICULA, SETTINGS.controls.surrogates, WHITENING)
 MATRIX = controls.datasets_of([*CURRICULA, *SETTINGS.controls.matrix])
@@ -43,16 +41,16 @@ def figure_files(name, key="figure"):
     }
 
 
-def from_scores(name, scored, tested_on, inputs={}, **settings):
-    """The recipe of a rule that reads the scores of the curricula `scored`."""
+def from_scores(scored, tested_on, inputs={}, **settings):
+    """The plan of a rule that reads the scores of the curricula `scored`."""
     # Scoring on Table 1's data sets too lets the tables share their scoring jobs.
     datasets = list(dict.fromkeys([*STUDY.compared, *tested_on]))
     scored = list(dict.fromkeys(scored))
     scores = {
         "scores": [STUDY.scores(curriculum, datasets) for curriculum in scored],
-        "baselines": list(map(STUDY.baselines, datasets)),
+        "baselines": [job("baselines", name) for name in datasets],
     }
-    return STUDY.recipe(name, {"metric": METRIC, "scored": scored, **settings}, scores | inputs)
+    return Plan({"metric": METRIC, "scored": scored, **settings}, scores | inputs)
 
 
 def phase_curricula(curricula, *roles):
@@ -68,69 +66,69 @@ def tables_with_figures(*names):
     return [path for name in names for path in (f"results/{name}.md", *figures(name))]
 
 
-def table1_recipe():
+def table1_plan():
     halves = map(controls.without_sources, controls.compared(CURRICULA))
-    sources = {name: STUDY.sources.origin(name)[1].source for name in STUDY.compared}
+    sources = {name: STUDY.sources.origin(name).source for name in STUDY.compared}
     # scores.csv is not read, but it and study.json are to describe this table's models.
-    inputs = {"patches": list(map(STUDY.unwhitened, sources)), "listed": "results/scores.csv"}
+    inputs = {"patches": list(map(STUDY.unwhitened, sources)), "listed": job("gather_scores")}
     scored = [*CURRICULA, *halves]
-    return from_scores("table1", scored, [], inputs, curricula=CURRICULA, sources=sources)
+    return from_scores(scored, [], inputs, curricula=CURRICULA, sources=sources)
 
 
-def controls_recipe():
+def controls_plan():
     scored = [*CURRICULA, *controls.trained(EFFECTS)]
-    return from_scores("controls", scored, [], curricula=CURRICULA, effects=EFFECTS)
+    return from_scores(scored, [], curricula=CURRICULA, effects=EFFECTS)
 
 
-def matrix_recipe():
-    return from_scores("matrix", controls.trained(CELLS), MATRIX, cells=CELLS)
+def matrix_plan():
+    return from_scores(controls.trained(CELLS), MATRIX, cells=CELLS)
 
 
-def plasticity_recipe():
+def plasticity_plan():
     scored = phase_curricula(SEQUENCES, "so_far", "fresh") or CURRICULA
-    return from_scores("plasticity", scored, controls.datasets_of(SEQUENCES), curricula=SEQUENCES)
+    return from_scores(scored, controls.datasets_of(SEQUENCES), curricula=SEQUENCES)
 
 
-def diagnostics_recipe():
+def diagnostics_plan():
     measured = phase_curricula(FOLLOWED, "so_far")
-    inputs = {"measured": [STUDY.diagnose(STUDY.course(name)) for name in measured]}
-    return STUDY.recipe("diagnostics", {"curricula": FOLLOWED, "measured": measured}, inputs)
+    inputs = {"measured": [job("diagnose", STUDY.course(name)) for name in measured]}
+    return Plan({"curricula": FOLLOWED, "measured": measured}, inputs)
 
 
-def figure3_recipe():
+def figure3_plan():
     source = SETTINGS.association.digits
     settings = {"source": source, "digest": STUDY.sources.digest(source, "digits")}
-    return STUDY.recipe("figure3", settings, {"downloads": downloads(source)})
+    return Plan(settings, {"downloads": STUDY.sources.downloads(source)})
 
 
-def samples_recipe():
+def samples_plan():
     patches = list(map(STUDY.unwhitened, SOURCED))
-    return STUDY.recipe("samples", {"datasets": SOURCED}, {"patches": patches})
+    return Plan({"datasets": SOURCED}, {"patches": patches})
 
 
-def figure6_recipe():
-    inputs = {"scores": "results/scores.csv", "baselines": "results/baselines.csv"}
-    return STUDY.recipe("figure6", {"metric": METRIC, "curricula": CURRICULA}, inputs)
+def figure6_plan():
+    inputs = {"scores": job("gather_scores"), "baselines": "results/baselines.csv"}
+    return Plan({"metric": METRIC, "curricula": CURRICULA}, inputs)
 
 
-def curves_recipe(number):
+def curves_plan(number):
     switch = CURVES.get(number)
     pair = [("single", controls.target_of(switch)), ("multi", switch)] if switch else []
     models = {role: STUDY.models(STUDY.course(name)) for role, name in pair}
-    return Recipe(f"figure{number}", script_path("curves"), {"number": number, "pair": pair}, models)
+    return Plan({"number": number, "pair": pair}, models, script="curves")
 
 
-def features_recipe():
+def features_plan():
     block = SETTINGS.report.seed // SETTINGS.transfer.seeds_per_job
     inputs = {
         "blocks": [STUDY.models(STUDY.course(name))[block] for name in DRAWN],
-        "prepared": [STUDY.whiten(controls.target_of(name)) for name in DRAWN],
+        "prepared": [job("whiten", controls.target_of(name)) for name in DRAWN],
     }
     settings = {"curricula": DRAWN, "schedule": SETTINGS.transfer.schedules[-1]}
-    return STUDY.recipe("features", settings | SETTINGS.report.model_dump(), inputs)
+    return Plan(settings | SETTINGS.report.model_dump(), inputs)
 
 
-def page_recipe():
+def page_plan():
     parts = {
         "errors": figures("figure6", *(f"figure{number}" for number in CURVES)),
         "controls": tables_with_figures("controls", "matrix", *["plasticity"] * bool(SEQUENCES)),
@@ -138,13 +136,15 @@ def page_recipe():
         "samples": figures("figure4", "figure5"),
     }
     stems = [Path(path).stem for paths in parts.values() for path in paths if path.endswith(".png")]
+    others = [rule for rule in PLANS if rule != "page" and "{" not in root_and_patterns(rule)[1][0]]
     settings = {
+        "keys": [job(rule).key for rule in others],  # of the files that are named by path below
         "study": SETTINGS,
         "captions": {
             f"figures/{stem}": Path(workflow.source_path(f"../report/{stem}.rst")).read_text()
             for stem in stems
         },
-        "digests": {name: STUDY.sources.dataset_digest(name) for name in SOURCED},
+        "digests": {name: STUDY.sources.digest_of(name) for name in SOURCED},
     }
     inputs = {
         "table1": "results/table1.md",
@@ -155,4 +155,4 @@ def page_recipe():
         "baselines": "results/baselines.csv",
         "patches": list(map(STUDY.unwhitened, SOURCED)),
     }
-    return STUDY.recipe("page", settings, parts | inputs)
+    return Plan(settings, parts | inputs)

@@ -3,17 +3,17 @@
 
 rule train:
     input:
-        planned("train", STUDY.train),
+        planned("train", STUDY.train, final=True),
     output:
         "results/runs/{course}/seeds{seeds}.{key}.npz",
-    params:
-        recipe("train"),
     log:
         "logs/train/{course}/seeds{seeds}.{key}.log",
     conda:
         ENVIRONMENT
     resources:
         **needs("train", gpu=True),
+    params:
+        recipe("train"),
     script:
         "../scripts/train.py"
 
@@ -24,8 +24,6 @@ rule export_run:
     output:
         model="results/runs/{schedule}/{curriculum}/{seed}.npz",
         curves="results/runs/{schedule}/{curriculum}/{seed}.csv",
-    params:
-        recipe("export_run"),
     log:
         "logs/export_run/{schedule}/{curriculum}/{seed}.log",
     localrule: True
@@ -33,6 +31,8 @@ rule export_run:
         ENVIRONMENT
     resources:
         **needs("export_run"),
+    params:
+        recipe("export_run"),
     script:
         "../scripts/export_run.py"
 
@@ -42,14 +42,14 @@ rule score:
         planned("score", STUDY.score),
     output:
         "results/scores/{course}/{tested_on}/{key}.csv",
-    params:
-        recipe("score"),
     log:
         "logs/score/{course}/{tested_on}.{key}.log",
     conda:
         ENVIRONMENT
     resources:
         **needs("score", gpu=True),
+    params:
+        recipe("score"),
     script:
         "../scripts/score.py"
 
@@ -59,14 +59,14 @@ rule baselines:
         planned("baselines", STUDY.baselines),
     output:
         "results/baselines/{dataset}/{key}.csv",
-    params:
-        recipe("baselines"),
     log:
         "logs/baselines/{dataset}.{key}.log",
     conda:
         ENVIRONMENT
     resources:
         **needs("baselines"),
+    params:
+        recipe("baselines"),
     script:
         "../scripts/baselines.py"
 
@@ -76,38 +76,25 @@ rule diagnose:
         planned("diagnose", STUDY.diagnose),
     output:
         "results/diagnostics/{course}/{key}.csv",
-    params:
-        recipe("diagnose"),
     log:
         "logs/diagnose/{course}/{key}.log",
     conda:
         ENVIRONMENT
     resources:
         **needs("diagnose", gpu=True),
+    params:
+        recipe("diagnose"),
     script:
         "../scripts/diagnose.py"
 
 
-def all_scores():
-    curricula = SETTINGS.transfer.curricula
-    inputs = {
-        "scores": list(map(STUDY.scores, curricula)),
-        "baselines": list(map(STUDY.baselines, STUDY.compared)),
-        "sources": expand("results/data/{dataset}/sources.csv", dataset=STUDY.compared),
-    }
-    settings = {"curricula": curricula, "manifest": STUDY.manifest()}
-    return STUDY.recipe("gather_scores", settings, inputs)
-
-
 rule gather_scores:
     input:
-        planned("gather_scores", all_scores),
+        planned("gather_scores", STUDY.gather_scores),
     output:
         scores="results/scores.csv",
         baselines="results/baselines.csv",
         manifest="results/study.json",
-    params:
-        recipe("gather_scores"),
     log:
         "logs/gather_scores.log",
     localrule: True
@@ -115,5 +102,7 @@ rule gather_scores:
         ENVIRONMENT
     resources:
         **needs("gather_scores"),
+    params:
+        recipe("gather_scores"),
     script:
         "../scripts/gather_scores.py"

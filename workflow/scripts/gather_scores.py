@@ -2,7 +2,7 @@ import json
 from pathlib import Path
 
 from crosswire.pipeline.job import running
-from crosswire.storage import atomic
+from crosswire.storage import write_text
 from crosswire.tidy import read_csv, write_csv
 
 with running(snakemake) as job:
@@ -17,5 +17,4 @@ with running(snakemake) as job:
     baselines = [row for path in snakemake.input.baselines for row in read_csv(Path(path))]
     write_csv(Path(snakemake.output.baselines), list(baselines[0]), baselines)
 
-    with atomic(Path(snakemake.output.manifest)) as partial:
-        partial.write_text(json.dumps(job.settings["manifest"], indent=1), encoding="utf-8")
+    write_text(Path(snakemake.output.manifest), json.dumps(job.settings["manifest"], indent=1))

@@ -109,24 +109,27 @@ def _draw(
     total = counts.test + counts.valid + counts.train
     chosen = np.empty((len(draws.seeds), total, len(digits)), np.intp)
 
-    def first(found: NDArray[np.intp], count: int, which: str) -> NDArray[np.intp]:
+    def first(
+        found: NDArray[np.intp], count: int, digit: int, speaker: str = ""
+    ) -> NDArray[np.intp]:
         if len(found) < count:
             raise InputError(
-                f"Too few {what} {which}: the splits need {count:,}, and {len(found):,} are left "
-                f"beside the judge's. Lower `examples` (now {counts}) or use a larger source."
+                f"Too few {what} of digit {digit}{f' when testing on {speaker}' * bool(speaker)}: "
+                f"the splits need {count:,}, and {len(found):,} are left beside the judge's. "
+                f"Lower `examples` (now {counts}) or use a larger source."
             )
         return found[:count]
 
     for column, digit in enumerate(digits):
         pool = np.flatnonzero((source.labels == digit) & ~source.for_judge)
         for repeat, rng in enumerate(draws.at(what, digit).generators()):
-            found, which = rng.permutation(pool), f"of digit {digit}"
+            found = rng.permutation(pool)
             if tested:
                 new = source.speakers[found] == tested[repeat]
-                test = first(found[new], counts.test, f"{which} by {tested[repeat]}")
-                rest = first(found[~new], total - counts.test, f"{which} not by {tested[repeat]}")
+                test = first(found[new], counts.test, digit, tested[repeat])
+                rest = first(found[~new], total - counts.test, digit, tested[repeat])
                 found = np.concatenate([test, rest])
-            chosen[repeat, :, column] = first(found, total, which)
+            chosen[repeat, :, column] = first(found, total, digit)
 
     parts = np.split(chosen, [counts.test, counts.test + counts.valid], axis=1)
     return Splits(*(draws.backend.array(source.rows(p.reshape(len(p), -1))) for p in parts))

@@ -48,12 +48,17 @@ def array_rows(path: Path) -> Iterator[Rows]:
 def write_array_patches(patches: int, path: Path, folder: Path) -> Origins:
     """Write the three splits, of `patches` rows in all at most."""
     width = array_shape(path)[1]
-    splits = _shares(_split(path, row_keys(array_rows(path))), patches)
+    splits = array_splits(path, row_keys(array_rows(path)), patches)
     for split, rows in splits.items():
         write_rows(folder / f"{split}.npy", (len(rows), width), _gather(path, rows, width))
     write_example(folder, {"patch": next(_gather(path, splits["train"][:1], width))[0]})
     records = [Record(path.name, split, len(rows)) for split, rows in splits.items()]
     return Origins(records, train=np.zeros(len(splits["train"]), np.int32))
+
+
+def array_splits(path: Path, keys: Keys, patches: int) -> dict[str, NDArray[np.intp]]:
+    """The positions of each split's rows, given the key of every row."""
+    return _shares(_split(path, keys), patches)
 
 
 def _split(path: Path, keys: Keys) -> dict[str, NDArray[np.intp]]:

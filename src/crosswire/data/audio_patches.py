@@ -168,7 +168,7 @@ def _skip_copies(corpus: Corpus, keys: dict[str, np.uint64]) -> None:
     originals: dict[np.uint64, str] = {}
     for digest, key in sorted(keys.items()):
         if (original := originals.setdefault(key, digest)) != digest:
-            corpus.skip(digest, f"duplicate: {corpus.names[original]}")
+            corpus.skip(digest, Unusable(f"duplicate: {corpus.names[original]}"))
 
 
 def _origins(

@@ -55,7 +55,7 @@ class Corpus:
                 try:
                     results[digest] = future.result()
                 except Unusable as reason:
-                    self.skip(digest, str(reason))
+                    self.skip(digest, reason)
                 progress.advance()
 
         with ThreadPoolExecutor(self.threads) as pool:
@@ -70,8 +70,8 @@ class Corpus:
             raise InputError(f"{self.paths[0]} changed while it was being read; run again")
         return results
 
-    def skip(self, digest: str, reason: str) -> None:
-        self.skipped.append(Record(self.names.pop(digest), skipped=reason))
+    def skip(self, digest: str, reason: Unusable) -> None:
+        self.skipped.append(Record(self.names.pop(digest), skipped=str(reason)))
 
     def refusal(self, need: str) -> InputError:
         """The error for a source with too little in it to split."""

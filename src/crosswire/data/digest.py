@@ -57,7 +57,7 @@ def source_digest(source: str, kind: str, index: Path) -> str:
     return _digest(digests)
 
 
-def is_verified(origin: Download | Packaged, path: Path, index: Path) -> bool:
+def is_verified(origin: Download | Packaged, index: Path, path: Path) -> bool:
     """Whether a downloaded file has the checksum that is expected now. `index` remembers a yes."""
     status = path.stat()
     mark = index / _digest([origin.checksum, status.st_size, status.st_ctime_ns, status.st_ino])

@@ -12,6 +12,7 @@ from crosswire.data.images import crops, positions, read_photo, thumbnail
 from crosswire.data.origins import Origins, Record
 from crosswire.data.pictures import Fingerprints, fingerprint, picture_groups
 from crosswire.data.rows import Rows, spans, write_rows
+from crosswire.data.sources import Unusable
 from crosswire.data.splits import (
     SPLITS,
     deal_groups,
@@ -38,7 +39,7 @@ def write_image_patches(dataset: ImageDataset, corpus: Corpus, folder: Path) -> 
     plan, cuts = _plan_and_cut(dataset, corpus)
     used = [(digest, split, n) for split, shares in plan.items() for digest, n in shares.items()]
     for digest in corpus.names.keys() - {digest for digest, _, _ in used}:
-        corpus.skip(digest, "not needed, as there are more photos than patches")
+        corpus.skip(digest, Unusable("not needed, as there are more photos than patches"))
 
     width = dataset.size**2
     orders = {split: row_order(sum(shares.values())) for split, shares in plan.items()}

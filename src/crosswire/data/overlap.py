@@ -1,4 +1,4 @@
-"""Whether two data sets can have anything in common, found out before either is extracted."""
+"""What is known of data sets before they are extracted: their sizes, and what they may share."""
 
 import hashlib
 import os
@@ -12,10 +12,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from crosswire.catalogue import downloads, locate
-from crosswire.data.arrays import array_rows, array_shape
+from crosswire.data.arrays import array_rows, array_shape, array_splits
 from crosswire.data.copies import Marks, recording_key, row_keys, shared_labels
 from crosswire.data.corpus import Corpus
 from crosswire.data.pictures import fingerprint
+from crosswire.data.splits import split_sizes
 from crosswire.settings.datasets import ArrayDataset, SourcedDataset
 from crosswire.storage import atomic
 
@@ -44,6 +45,16 @@ def may_overlap(
                 _remembered(index, ["patch-like", digest], partial(_holds_patch_like_row, path))
             )
     return False
+
+
+def training_rows(dataset: SourcedDataset, digest: str, index: Path) -> int | None:
+    """The size of the training split before screening. None for an array yet to be downloaded."""
+    if not isinstance(dataset, ArrayDataset):
+        return split_sizes(dataset.patches)["train"]
+    if downloads(dataset.source):
+        return None
+    keys = _remembered(index, ["marks", dataset.kind, digest], partial(_marks, dataset))
+    return len(array_splits(locate(dataset.source)[0], keys, dataset.patches)["train"])
 
 
 def _share_content(

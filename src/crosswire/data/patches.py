@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from crosswire.data.arrays import write_array_patches
-from crosswire.data.origins import Origins, Record, write_origins
+from crosswire.data.origins import Origins, write_origins
 from crosswire.data.scratch import writing_in
 from crosswire.settings.datasets import ArrayDataset, AudioDataset, ImageDataset, SourcedDataset
 
@@ -14,26 +14,25 @@ logger = logging.getLogger(__name__)
 
 def write_patches(
     dataset: SourcedDataset, paths: Sequence[Path], folder: Path, threads: int = 1
-) -> str:
-    """Write a data set's unwhitened splits from the files at `paths`, and return a summary."""
+) -> None:
+    """Write a data set's unwhitened splits from the files at `paths`."""
     folder.mkdir(parents=True, exist_ok=True)
     with writing_in(folder):
         if isinstance(dataset, ArrayDataset):
-            origins, reasons = write_array_patches(dataset.patches, paths[0], folder), ""
-            skipped: list[Record] = []
+            origins = write_array_patches(dataset.patches, paths[0], folder)
+            write_origins(folder, origins, [])
         else:
-            origins, skipped, reasons = _extract(dataset, paths, folder, threads)
-        write_origins(folder, origins, skipped)
-    patches = sum(record.patches for record in origins.records)
-    files = len({record.file for record in origins.records if record.patches})
-    summary = f"{patches:,} patches from {files:,} file(s) of {dataset.source}. {reasons}".strip()
-    logger.info("%s", summary)
-    return summary
+            origins = _extract(dataset, paths, folder, threads)
+    logger.info(
+        f"{sum(record.patches for record in origins.records):,} patches from "
+        f"{len({record.file for record in origins.records if record.patches}):,} file(s) of "
+        f"{dataset.source}."
+    )
 
 
 def _extract(
     dataset: ImageDataset | AudioDataset, paths: Sequence[Path], folder: Path, threads: int
-) -> tuple[Origins, list[Record], str]:
+) -> Origins:
     # Decoders are imported here, so that each kind of data set needs only its own.
     from threadpoolctl import threadpool_limits
 
@@ -50,4 +49,7 @@ def _extract(
             from crosswire.data.audio_patches import write_audio_patches
 
             origins = write_audio_patches(dataset, corpus, folder)
-    return origins, corpus.skipped, corpus.summary()
+    write_origins(folder, origins, corpus.skipped)
+    if corpus.skipped:
+        logger.info(corpus.summary())
+    return origins

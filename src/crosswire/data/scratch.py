@@ -1,6 +1,5 @@
 """Writing to the disk on the way to a result, and saying where if it is full."""
 
-import errno
 import io
 import tempfile
 from collections.abc import Iterable, Iterator
@@ -8,7 +7,8 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import IO
 
-_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+from crosswire.errors import NO_ROOM
+
 _MEMORY_BYTES = 32 << 20
 
 
@@ -18,7 +18,7 @@ def writing_in(folder: Path | str) -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        if error.errno in _NO_ROOM and error.filename is None:
+        if error.errno in NO_ROOM and error.filename is None:
             error.filename = str(folder)
         raise
 

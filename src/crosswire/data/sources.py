@@ -121,8 +121,8 @@ def _open_file(path: str) -> IO[bytes]:
     return Path(path).open("rb")
 
 
-def _fail(reason: str) -> IO[bytes]:
-    raise OSError(reason)
+def _fail(error: OSError) -> IO[bytes]:
+    raise error
 
 
 def _scan_folder(folder: Path) -> Iterator[Member]:
@@ -131,7 +131,7 @@ def _scan_folder(folder: Path) -> Iterator[Member]:
             try:
                 yield from _scan_archive(Path(path), f"{name}/")
             except InputError as error:
-                yield Member(name, partial(_fail, f"damaged archive ({error.__cause__})"))
+                yield Member(name, partial(_fail, OSError(f"damaged archive ({error.__cause__})")))
         else:
             yield Member(name, partial(_open_file, path))
 
@@ -153,7 +153,9 @@ def _scan_tar(path: Path, prefix: str) -> Iterator[Member]:
     with tarfile.open(path) as archive:
 
         def open_member(info: tarfile.TarInfo) -> IO[bytes]:
-            return (info.isfile() and archive.extractfile(info)) or _fail("not a regular file")
+            return (info.isfile() and archive.extractfile(info)) or _fail(
+                OSError("not a regular file")
+            )
 
         for info in archive:
             if not info.isdir():

@@ -83,9 +83,14 @@ def load_run(
     """Load a model behind results/scores.csv, by default the first curriculum and schedule's."""
     folder = Path(results).expanduser()
     if not (folder / "study.json").is_file():
-        raise InputError(f"{folder} has no study.json; build results/scores.csv first")
+        raise InputError(
+            f"{folder} has no study.json. Build results/scores.csv first, or name a folder in "
+            "results/earlier/ for the models of earlier settings."
+        )
     study = json.loads((folder / "study.json").read_bytes())
     models = study["models"]
+    if folder.resolve().parent.name == "earlier":  # results/earlier/DATE, whose models stay put
+        folder = folder.resolve().parents[1]
     files = models[_one_of(models, "curriculum", curriculum or next(iter(models)))]
     block = load_block(folder / files[min(max(seed, 0) // study["seeds_per_job"], len(files) - 1)])
     if seed not in block.seeds:

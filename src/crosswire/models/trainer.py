@@ -54,7 +54,7 @@ class Trainer:
     def order(self, epoch: int) -> NDArray[np.int32]:
         """(seeds, epoch_rows): the rows that an epoch visits."""
         places = (epoch - self.first_epoch) * self.epoch_rows + np.arange(self.epoch_rows)
-        return self.orders.take(places % self.orders.shape[1], axis=1)
+        return self.orders[:, places % self.orders.shape[1]].copy(order="C")
 
     def epoch(self, stack: Stack, depth: int, epoch: int) -> NDArray[np.float64]:
         """Train layer `depth` for its epoch number `epoch`, both counted from 0.

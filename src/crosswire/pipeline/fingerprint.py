@@ -16,15 +16,16 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 PACKAGE = Path(__file__).parents[1]
-# These start jobs, report on them or say where a source is. A source's digest covers its content.
-BYSTANDERS = ("crosswire.pipeline.job", "crosswire.progress", "crosswire.catalogue")
+# These start, check and report on jobs, or say where a source is. Its digest covers its content.
+BYSTANDERS = ("pipeline.job", "compute.agreement", "progress", "catalogue")
 _TAKES_WORDS = re.compile(r"logger\.\w+|Progress|Unusable|\w*Error|.*memory_advice")
 _PLAIN_BASES = {"ABC", "NamedTuple", "BaseModel"}  # any other library's may call any method
 
 
 class Code(NamedTuple):
     digest: str
-    parts: frozenset[tuple[Path, str]]  # a file, and a definition in it such as `Stack.encode`
+    parts: set[tuple[Path, str]]  # a file, and a definition in it such as `Stack.encode`
+    files: dict[str, str]  # the digest of each file of the package among them
 
 
 def digest(value: Any) -> str:
@@ -57,7 +58,9 @@ def code_of(script: Path) -> Code:
     code = {part: tokens for part, tokens in reached.items() if tokens}
     for asset in _assets({path.parent for path, _ in code}, words):
         code[asset, ""] = re.sub(r"//.*", "", asset.read_text(encoding="utf-8")).split()
-    return Code(digest(sorted([name, *tokens] for (_, name), tokens in code.items())), frozenset(code))
+    files = {str(p.relative_to(PACKAGE)): digest_of(p) for p, _ in sorted(code) if p != script}
+    named = sorted([name, *tokens] for (_, name), tokens in code.items())
+    return Code(digest(named), set(code), files)
 
 
 def _assets(folders: set[Path], words: set[str]) -> Iterator[Path]:
@@ -80,13 +83,14 @@ def _resolve(name: str) -> tuple[Path, str]:
 @cache
 def _parts(path: Path) -> dict[str, list[str]]:
     """The tokens of each definition and import in a file. "" has what runs for its effect."""
-    digest_of(path)  # noted now, so that jobs can tell if it is edited later
     tree, parts = ast.parse(path.read_bytes(), filename=path), defaultdict(list)
     for node in ast.walk(tree):
         if isinstance(node, ast.Import | ast.ImportFrom):
             for alias in node.names:
                 name = ".".join(filter(None, [getattr(node, "module", None), alias.name]))
-                ours = name.startswith("crosswire.") and not name.startswith(BYSTANDERS)
+                ours = name.startswith("crosswire.") and not name.partition(".")[2].startswith(
+                    BYSTANDERS
+                )
                 parts[alias.asname or alias.name.split(".")[0]].append("=<"[ours] + name)
     for node in tree.body:
         name = _bound(node) if path.is_relative_to(PACKAGE) and "bundle" not in path.parts else ""

@@ -1,7 +1,6 @@
 """What surrounds every script: its settings, its log, its GPU and its errors."""
 
 import atexit
-import errno
 import fcntl
 import gc
 import json
@@ -17,14 +16,13 @@ from pathlib import Path
 from typing import Any
 
 from crosswire import catalogue
-from crosswire.errors import InputError
+from crosswire.errors import NO_ROOM, InputError
 from crosswire.pipeline.fingerprint import PACKAGE, digest, digest_of
 from crosswire.pipeline.gpus import exclusive_gpu, usable_gpus
-from crosswire.storage import atomic, partial_name
+from crosswire.storage import partial_name, write_text
 
 LAST_USED = "last-used"
 SOURCE_INDEX = Path(".snakemake/source-index")
-_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 logger = logging.getLogger("crosswire")
 
 
@@ -43,14 +41,14 @@ class Job:
             threading.Thread(target=_end_with, args=[Path(run)], daemon=True).start()
         for name, expected in recipe["code"].items():
             if digest_of(PACKAGE / name) != expected:
-                raise InputError(f"{PACKAGE / name} changed during the run; run the same command again")
-        notes = {f"{recipe['key']}.json": json.dumps(recipe, indent=1)}
-        for name, text in (notes | ({LAST_USED: recipe["key"]} if recipe["fixed"] else {})).items():
-            with atomic(self._root / "results/recipes" / recipe["name"] / name) as partial:
-                partial.write_text(text, encoding="utf-8")
+                raise InputError(f"{name} changed during the run; run the same command again")
+        folder = self._root / "results/recipes" / recipe["name"]
+        write_text(folder / f"{recipe['key']}.json", json.dumps(recipe, indent=1))
+        if recipe["fixed"]:
+            write_text(folder / LAST_USED, recipe["key"])
 
     def device(self) -> str:
-        """The device to compute on. The job has its GPU to itself, and holds none without using it."""
+        """The device to compute on. A job that uses a GPU has it to itself."""
         from crosswire import compute
 
         device = str(self._snakemake.resources.device)
@@ -107,7 +105,7 @@ def running(snakemake: Any) -> Iterator[Job]:
     except Exception as error:
         if isinstance(error, InputError):
             logger.error("Error: %s", error)
-        elif isinstance(error, OSError) and error.errno in _NO_ROOM:
+        elif isinstance(error, OSError) and error.errno in NO_ROOM:
             logger.error("Error: %s. Make room and run the same command again.", error)
         else:
             logger.exception("Unexpected failure")

@@ -1,58 +1,68 @@
-"""A recipe: all that a job's result depends on, and the key that stands for it."""
+"""A recipe is all that a job's result depends on, and its key stands for that.
 
+A costly result has the key in its path. So changed settings can never be taken for the old ones,
+and changing a value back costs nothing.
+"""
+
+import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from pydantic_core import to_jsonable_python
 
-from crosswire.pipeline.fingerprint import PACKAGE, code_of, digest, digest_of
+from crosswire.pipeline.fingerprint import code_of, digest
 from crosswire.pipeline.resources import Request
 
 
-@dataclass(eq=False)
-class Recipe:
-    name: str  # its folder under results/recipes/
-    script: Path
+@dataclass
+class Plan:
+    """What a rule's function makes of its wildcards."""
+
     settings: Any = field(default_factory=dict)
     inputs: Mapping[str, Any] = field(default_factory=dict)  # paths or recipes, or lists of them
-    pattern: str = ""  # the output, with {key}; none for a result with a fixed name
-    contents: Sequence[str] = ()  # the files that others read, if the output is a folder
     request: Request = field(default_factory=Request)
-    costly: bool = False  # whether the result is final, whatever the dates of its inputs
-    unkeyed: Mapping[str, str] = field(default_factory=dict)  # such as a source's place
-    is_right: Callable[[Path], bool] = bool  # checks an output whose path has no key after all
+    unkeyed: Mapping[str, str] = field(default_factory=dict)  # settings such as a source's place
+    name: str = ""  # its folder under results/recipes/, and its script, if not the rule's name
+    script: str = ""
+    is_right: Callable[[Path], bool] | None = None  # for an output that can be checked by itself
 
-    @cached_property
-    def key(self) -> str:
-        return digest([to_jsonable_python(self.settings), self.paths, code_of(self.script).digest])
 
-    @property
-    def output(self) -> str:
-        return self.pattern.format(key=self.key)
+def outputs_of(patterns: Sequence[str], values: Sequence[str], key: str = "") -> list[str]:
+    """`values` are those of the wildcards, in order. The key is always the last."""
+    wildcards = dict(zip(re.findall(r"{(\w+)}", patterns[0]), [*values, key], strict=False))
+    return [pattern.format(**wildcards) for pattern in patterns]
 
-    @cached_property
-    def paths(self) -> dict[str, Any]:
-        """The inputs as Snakemake takes them. It sees a file gone from a folder only if named."""
-        contents = []
+
+class Recipe:
+    def __init__(
+        self,
+        rule: str,
+        values: Sequence[str],
+        plan: Plan,
+        patterns: Sequence[str],
+        script: Callable[[str], Path],
+    ) -> None:
+        self.plan, self.fixed = plan, "{key}" not in patterns[0] and not plan.is_right
+        self.name = plan.name or "/".join([rule, *values] if self.fixed else [rule])
+        self.code = code_of(script(plan.script or self.name.partition("/")[0]))
+        self.settings = to_jsonable_python(plan.settings)
+        made_by: list[Recipe] = []
 
         def path(item: Any) -> Any:
             if isinstance(item, Recipe):
-                contents.extend(f"{item.output}/{name}" for name in item.contents)
-                return item.output
+                made_by.append(item)
+                return item.outputs[0]
             return list(map(path, item)) if isinstance(item, list) else item
 
-        return {name: path(item) for name, item in self.inputs.items()} | {"contents": contents}
+        self.inputs = {name: path(item) for name, item in plan.inputs.items()}
+        keys = [recipe.key for recipe in made_by]
+        self.key: str = digest([self.settings, self.inputs, keys, self.code.digest])
+        self.outputs: list[str] = outputs_of(patterns, values, self.key)
+        # Snakemake misses a file in an input folder only if that file is an input too.
+        self.inputs["beside"] = [other for recipe in made_by for other in recipe.outputs[1:]]
 
     def for_job(self) -> dict[str, Any]:
-        files = {path for path, _ in code_of(self.script).parts} - {self.script}
-        return {
-            "name": self.name,
-            "key": self.key,
-            "fixed": not self.pattern,
-            "settings": to_jsonable_python(self.settings) | dict(self.unkeyed),
-            "inputs": self.paths,
-            "code": {str(path.relative_to(PACKAGE)): digest_of(path) for path in sorted(files)},
-        }
+        shared = {"name": self.name, "key": self.key, "fixed": self.fixed, "inputs": self.inputs}
+        return shared | {"settings": self.settings | self.plan.unkeyed, "code": self.code.files}

@@ -8,11 +8,13 @@ from typing import NamedTuple
 
 from crosswire.errors import InputError
 from crosswire.pipeline.sources import Sources
+from crosswire.settings.datasets import origin_name
 from crosswire.transfer.plan import Course, last_phase
 
 # Well below a modern core, and below a modest GPU at small batches.
 OPERATIONS_A_MINUTE = {"cpu": 60 * 20e9, "auto": 60 * 20e9, "cuda": 60 * 200e9}
 _SECONDS_A_STEP = 20e-6
+_THESIS_SHAPE = (100_000, 1024)
 _CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
 
 
@@ -21,10 +23,9 @@ class Request(NamedTuple):
     minutes: float = 20
     spare_megabytes: int = 1500  # for the interpreter, its libraries and compiling the kernels
 
-    def for_cluster(self, attempt: int) -> dict[str, int]:
-        """A job that failed may have run out of either, so each new attempt gets more."""
-        megabytes = self.spare_megabytes + ceil(sum(self.memory.values()) / 1e6)
-        return {"mem_mb": attempt * megabytes, "runtime": attempt * (10 + ceil(self.minutes))}
+    @property
+    def megabytes(self) -> int:
+        return self.spare_megabytes + ceil(sum(self.memory.values()) / 1e6)
 
     def require_room(self, rule: str) -> None:
         limit = _CONTAINER_LIMIT.read_text().strip() if _CONTAINER_LIMIT.exists() else "max"
@@ -45,39 +46,46 @@ class Estimates:
 
     def patches(self, name: str, threads: int = 0) -> Request:
         # A thread may hold a photo of 200 megapixels, and the corpus may be far larger than `rows`.
-        rows, _ = self.sources.shape(name)
+        rows, _ = self._shape(name)
         return Request(self._rows(name, 4.5), 60 + rows / 1_000, 1500 + 1000 * threads)
 
     def whitening(self, name: str) -> Request:
-        (rows, width), (name, dataset) = self.sources.shape(name), self.sources.origin(name)
+        (rows, width), dataset = self._shape(name), self.sources.origin(name)
         operations = (2000 if dataset.whitening == "ica" else 8) * rows * width**2 + 30 * width**3
         # Rows pass through in chunks, except for those that ICA is fitted on.
         memory = {f"datasets.{name}.size": 9 * min(rows, 200_000) * width + 48 * width**2}
         return Request(dict(memory), operations / self.speed)
 
-    def training(self, course: Course, seeds: range) -> Request:
+    def training(self, course: Course, seeds: int) -> Request:
         name, _, _, paced_by = course[-1]
-        (rows, width), visits = self.sources.shape(name), self.sources.shape(paced_by or name)[0]
+        (rows, width), visits = self._shape(name), self._shape(paced_by or name)[0]
         (first, *upper), epochs = self._weights(width), course[-1].epochs
         # Layer-wise upper layers train their whole phase in the job that ends it.
         upper_epochs = len(self.transfer.schedules) * len(last_phase(course))
         operations = max(rows, visits) * (12 * epochs * first + 10 * upper_epochs * sum(upper))
         steps = visits / self.transfer.batch_size * (epochs + upper_epochs * len(upper))
-        minutes = len(seeds) * operations / self.speed + steps * _SECONDS_A_STEP / 60
-        codes = 8 * len(seeds) * max(self.transfer.hidden) / width
-        return Request(self._rows(name, 5 + codes) | self._models(width, len(seeds)), minutes)
+        minutes = seeds * operations / self.speed + steps * _SECONDS_A_STEP / 60
+        codes = 8 * seeds * max(self.transfer.hidden) / width
+        return Request(self._rows(name, 5 + codes) | self._models(width, seeds), minutes)
 
     def scoring(self, names: list[str]) -> Request:
-        rows, width = sum(self.sources.shape(n)[0] for n in names), self.sources.shape(names[0])[1]
+        rows, width = sum(self._shape(n)[0] for n in names), self._shape(names[0])[1]
         # Only the test split, a sixth of the rows, is held whole.
         memory = {key: size for name in names for key, size in self._rows(name, 1).items()}
         memory |= self._models(width, min(self.transfer.seeds, self.transfer.seeds_per_job))
         minutes = self.transfer.seeds * 10 * rows * sum(self._weights(width)) / self.speed
         return Request(memory, minutes, 1500 + 48 * width**2 // 10**6)
 
+    def _shape(self, name: str) -> tuple[int, int]:
+        return self.sources.shape(name) or _THESIS_SHAPE
+
     def _rows(self, name: str, bytes_a_value: float) -> dict[str, float]:
-        rows, width = self.sources.shape(name)
-        return {f"datasets.{self.sources.origin(name)[0]}.patches": bytes_a_value * rows * width}
+        rows, width = self._shape(name)
+        return {
+            f"datasets.{origin_name(self.sources.datasets, name)}.patches": bytes_a_value
+            * rows
+            * width
+        }
 
     def _models(self, width: int, seeds: int) -> dict[str, float]:
         key = "transfer.hidden" + " or transfer.seeds_per_job" * (seeds > 1)

@@ -5,95 +5,69 @@ file's date, says whether they are current.
 """
 
 import os
-import shutil
-import time
-from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 
 from crosswire.errors import InputError
 from crosswire.pipeline.job import LAST_USED
 from crosswire.pipeline.recipes import Recipe
 
-_DAY = 24 * 3600
+
+@cache
+def date_before(run: Path, root: Path) -> None:
+    """Make the run's own file newer than every result, whatever a clock or an archive says.
+
+    As an input, that file is how Snakemake is told of an outdated result.
+    """
+    now = run.stat().st_mtime
+    for path in [*(root / "results").rglob("*"), *(root / "resources").rglob("*")]:
+        with suppress(FileNotFoundError):  # a dry run may look on while another run works
+            if path.lstat().st_mtime >= now:
+                os.utime(path, (now - 2, now - 2), follow_symlinks=False)
 
 
-class Results:
-    """`root` holds results/ and resources/."""
+def is_outdated(recipe: Recipe, root: Path) -> bool:
+    """Whether an output exists that this recipe would not give."""
+    existing = [root / path for path in recipe.outputs if os.path.lexists(root / path)]
+    if not (recipe.fixed and existing):
+        return not all(map(recipe.plan.is_right or bool, existing))
+    if not (note := root / "results/recipes" / recipe.name / LAST_USED).exists():
+        raise InputError(
+            f"{existing[0]} would be overwritten, and crosswire has no record of making it. "
+            "Move it away, or run in another folder."
+        )
+    return note.read_text() != recipe.key
 
-    def __init__(self, root: Path) -> None:
-        self.root, self.folder = root, root / "results"
 
-    def date_before(self, run: Path) -> None:
-        """Make the run's own file newer than every result, whatever any clock or archive says.
+def newer_inputs(recipe: Recipe, root: Path) -> set[str]:
+    """The inputs whose dates could make Snakemake redo a result that exists."""
+    made = [root / path for path in recipe.outputs if not (root / path).is_dir()]
+    if not all(path.exists() for path in made):
+        return set()
+    date = min(path.stat().st_mtime for path in made)
+    return {
+        name
+        for name, paths in recipe.inputs.items()
+        for path in map(root.joinpath, paths if isinstance(paths, list) else [paths])
+        if path.is_dir() or (path.exists() and path.stat().st_mtime > date)
+    }
 
-        As an input, that file is how Snakemake is told of an outdated result.
-        """
-        now = run.stat().st_mtime
-        for path in [*self.folder.rglob("*"), *(self.root / "resources").rglob("*")]:
-            with suppress(FileNotFoundError):  # a dry run may look on while another run works
-                if path.lstat().st_mtime >= now:
-                    os.utime(path, (now - 2, now - 2), follow_symlinks=False)
 
-    def is_outdated(self, recipe: Recipe, outputs: Sequence[str]) -> bool:
-        """Whether any of these outputs of a job exists, and was made from another recipe."""
-        existing = list(filter(os.path.lexists, outputs))
-        if recipe.pattern or not existing:
-            return not all(recipe.is_right(Path(path)) for path in existing)
-        if not (note := self._note(recipe.name)).exists():
-            raise InputError(
-                f"{existing[0]} would be overwritten, and crosswire has no record of making it. "
-                "Move it away, or run in another folder."
-            )
-        return note.read_text() != recipe.key
+def noted(rule: str) -> list[tuple[str, ...]]:
+    """The wildcards of each job that has noted a key under a rule's name."""
+    folder = Path("results/recipes", rule)
+    return [note.parent.relative_to(folder).parts for note in folder.glob(f"*/**/{LAST_USED}")]
 
-    def is_newer(self, inputs: str | list[str], outputs: Sequence[str]) -> bool:
-        """Whether Snakemake might take these inputs for newer than the outputs, which exist."""
-        files = [Path(path) for path in outputs if not Path(path).is_dir()]
-        if not all(file.exists() for file in files):
-            return False
-        made = min(file.stat().st_mtime for file in files)
-        given = [self.root / path for path in ([inputs] if isinstance(inputs, str) else inputs)]
-        return any(p.is_dir() or (p.exists() and p.stat().st_mtime > made) for p in given)
 
-    def noted(self, rule: str) -> list[tuple[str, ...]]:
-        """The wildcards of each job that has noted a key under a rule's name."""
-        folder = self._note(rule).parent
-        return [note.parent.relative_to(folder).parts for note in folder.rglob(LAST_USED)]
-
-    def set_aside(self, jobs: Iterable[tuple[str, Recipe | None, list[str]]]) -> Path | None:
-        """Move to results/earlier/ what the settings no longer give, and say where if any was.
-
-        `jobs` has the name, recipe (if it still has one) and outputs of each, inputs first.
-        """
-        earlier = self.folder / "earlier" / time.strftime("%Y-%m-%d_%H.%M.%S")
-        moved: set[Path] = set()
-        for name, recipe, outputs in jobs:
-            if not (note := self._note(name)).exists():
-                continue
-            if recipe and note.read_text() == recipe.key and moved.isdisjoint(self._inputs(recipe)):
-                continue
-            moved.update(map(Path, outputs))
-            for path in filter(os.path.lexists, map(Path, outputs)):
-                if path.is_symlink():
-                    path.unlink()
-                else:
-                    (place := earlier / path.relative_to(self.folder)).parent.mkdir(
-                        parents=True, exist_ok=True
-                    )
-                    path.rename(place)
-            note.unlink()
-        return earlier if earlier.exists() else None
-
-    def clear_leftovers(self) -> None:
-        """Delete what killed jobs half wrote. A cluster job may outlive its run, hence the day."""
-        for path in list(self.folder.rglob(".*.partial*")):
-            if path.exists() and path.stat().st_mtime < time.time() - _DAY:
-                shutil.rmtree(path) if path.is_dir() else path.unlink()
-
-    def _inputs(self, recipe: Recipe) -> Iterator[Path]:
-        for paths in recipe.paths.values():
-            yield from (self.root / path for path in ([paths] if isinstance(paths, str) else paths))
-
-    def _note(self, name: str) -> Path:
-        return self.folder / "recipes" / name / LAST_USED
+def set_aside(name: str, key: str | None, outputs: list[str], earlier: Path) -> None:
+    """Move a job's outputs into the folder `earlier`, unless they were made under `key`."""
+    note = Path("results/recipes", name, LAST_USED)
+    if note.exists() and note.read_text() != key:
+        for path in map(Path, outputs):
+            if path.is_file() and not path.is_symlink():
+                place = earlier / path.relative_to("results")
+                place.parent.mkdir(parents=True, exist_ok=True)
+                path.rename(place)
+            path.unlink(missing_ok=True)
+        note.unlink()

@@ -22,18 +22,20 @@ VARIABLES = (f"CROSSWIRE_RUN_{use}" for use in count())
 
 def begin(settings: Settings) -> str:
     """Check the sources, and write the run's file. It stays locked for as long as the run lives."""
-    checked = Sources(settings)
+    checked = Sources(settings, {})
     checked.check()
     _FOLDER.mkdir(parents=True, exist_ok=True)
     path = _FOLDER / f"{uuid4().hex}.json"
-    path.write_text(json.dumps([settings.model_dump(mode="json"), checked.known]), encoding="utf-8")
+    path.write_text(
+        json.dumps([settings.model_dump(mode="json"), checked.digests]), encoding="utf-8"
+    )
     _hold(path)
     return str(path)
 
 
 def sources(run: str) -> Sources:
-    settings, known = json.loads(Path(run).read_bytes())
-    return Sources(Settings.model_validate(settings), known)
+    settings, digests = json.loads(Path(run).read_bytes())
+    return Sources(Settings.model_validate(settings), digests)
 
 
 def lock_folder() -> None:

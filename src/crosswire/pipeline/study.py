@@ -1,19 +1,14 @@
-"""The recipes of the transfer study. A method named after a rule takes that rule's wildcards.
-
-A costly result has its recipe's key in its path. So changed settings can never be taken for the old
-ones, and changing a value back costs nothing.
-"""
+"""The plans of the transfer study. A method named after a rule takes that rule's wildcards."""
 
 from collections.abc import Callable, Sequence
-from functools import cache, partial
-from pathlib import Path
+from functools import partial
 from typing import Any
 
 from crosswire import catalogue
 from crosswire.data.digest import is_verified
 from crosswire.errors import InputError
 from crosswire.pipeline.job import SOURCE_INDEX
-from crosswire.pipeline.recipes import Recipe
+from crosswire.pipeline.recipes import Plan, Recipe
 from crosswire.pipeline.resources import Estimates
 from crosswire.pipeline.sources import Sources
 from crosswire.pipeline.wildcards import format_course, format_seeds, parse_course, parse_seeds
@@ -21,30 +16,16 @@ from crosswire.settings.datasets import DerivedDataset
 from crosswire.transfer.controls import datasets_of
 from crosswire.transfer.plan import course_of, seed_blocks
 
-SPLIT_FILES = ("train.npy", "test.npy", "valid.npy")
-PATCH_FILES = (*SPLIT_FILES, "sources.csv", "example.npz")
-PREPARED_FILES = (*SPLIT_FILES, "whitener.npz")
-
-
-def downloads(source: str) -> list[str]:
-    return [f"resources/{name}" for name in catalogue.downloads(source)]
-
 
 class Study:
-    """`script` finds a script by its name."""
+    """`job` gives the recipe of a rule, for the values of its wildcards."""
 
-    def __init__(self, sources: Sources, script: Callable[[str], Path]) -> None:
-        self.sources, self.script, self.estimates = sources, script, Estimates(sources)
+    def __init__(self, sources: Sources, job: Callable[..., Recipe]) -> None:
+        self.sources, self.job, self.estimates = sources, job, Estimates(sources)
         self.settings, self.transfer = sources.settings, sources.settings.transfer
-        self.datasets = self.settings.all_datasets
         self.compared = datasets_of(self.transfer.curricula)
-        # Without the defaults, which are code, so that a new setting changes no key.
+        # Without the defaults, which count as code, so that a new setting changes no key.
         self._training = self.transfer.training.model_dump(exclude_defaults=True)
-        for method in ("patches", "screen", "derive", "whiten", "train"):  # shared by many others
-            setattr(self, method, cache(getattr(self, method)))
-
-    def recipe(self, name: str, *parts: Any, **more: Any) -> Recipe:
-        return Recipe(name, self.script(name.partition("/")[0]), *parts, **more)
 
     def course(self, curriculum: str) -> str:
         epochs = self.transfer.epochs_per_layer
@@ -52,114 +33,107 @@ class Study:
 
     def unwhitened(self, dataset: str) -> Recipe:
         """The patches that a data set's models are trained on."""
-        if dataset not in self.datasets:
-            raise InputError(f"datasets: there is no data set called {dataset!r}")
-        if isinstance(self.datasets[dataset], DerivedDataset):
-            return self.derive(dataset)
-        return self.screen(dataset) if self.sources.overlapping(dataset) else self.patches(dataset)
+        if isinstance(self.settings.all_datasets.get(dataset), DerivedDataset):
+            return self.job("derive", dataset)
+        return self.job("screen" if self.sources.overlapping(dataset) else "patches", dataset)
 
     def models(self, course: str) -> list[Recipe]:
         blocks = seed_blocks(self.transfer.seeds, self.transfer.seeds_per_job)
-        return [self.train(course, format_seeds(seeds)) for seeds in blocks]
+        return [self.job("train", course, format_seeds(seeds)) for seeds in blocks]
 
-    def scores(self, curriculum: str, tested_on: Sequence[str] = ()) -> Recipe:
-        return self.score(self.course(curriculum), "/".join(sorted(tested_on or self.compared)))
+    def scores(self, curriculum: str, tested_on: Sequence[str]) -> Recipe:
+        return self.job("score", self.course(curriculum), "/".join(sorted(tested_on)))
 
-    def manifest(self) -> dict[str, Any]:
-        """Where a notebook finds the data and models of Table 1, from results/."""
-
-        def within(recipe: Recipe) -> str:
-            return recipe.output.removeprefix("results/")
-
-        datasets = {
-            name: {
-                "settings": self.datasets[name],
-                "patches": within(self.unwhitened(name)),
-                "prepared": within(self.whiten(name)),
-            }
-            for name in self.compared
-        }
-        curricula, block = self.transfer.curricula, self.transfer.seeds_per_job
-        models = {name: list(map(within, self.models(self.course(name)))) for name in curricula}
-        return {"datasets": datasets, "models": models, "seeds_per_job": block}
-
-    def download(self, download: str) -> Recipe:
+    def download(self, file: str) -> Plan:
         association = self.settings.association
-        named = [self.sources.origin(name)[1].source for name in self.settings.datasets]
-        named += [association.digits, association.speech.recordings, *catalogue.CATALOGUE]
-        for source in named:
-            if origin := catalogue.downloads(source).get(download):
-                settings, check = {"source": source}, partial(is_verified, origin, index=SOURCE_INDEX)
-                return self.recipe("download", settings, {}, f"resources/{download}", is_right=check)
-        raise InputError(f"no source in the config or the catalogue has resources/{download}")
+        named = [self.sources.origin(name).source for name in self.settings.datasets]
+        for source in [
+            *named,
+            association.digits,
+            association.speech.recordings,
+            *catalogue.CATALOGUE,
+        ]:
+            if origin := catalogue.downloads(source).get(file):
+                return Plan({"source": source}, is_right=partial(is_verified, origin, SOURCE_INDEX))
+        raise InputError(f"no source in the config or the catalogue has resources/{file}")
 
-    def patches(self, dataset: str) -> Recipe:
-        listed = self.sources.origin(dataset)[1]
-        settings = {"dataset": listed.patch_settings(), "digest": self.sources.dataset_digest(dataset)}
-        inputs = {"downloads": downloads(listed.source)}
-        request, unkeyed = self.estimates.patches(dataset, threads=4), {"source": listed.source}
-        output = f"results/data/{dataset}/patches-{{key}}"
-        return self.recipe("patches", settings, inputs, output, PATCH_FILES, request, True, unkeyed)
+    def patches(self, name: str) -> Plan:
+        dataset = self.sources.origin(name)
+        settings = {"dataset": dataset.patch_settings(), "digest": self.sources.digest_of(name)}
+        inputs = {"downloads": self.sources.downloads(dataset.source)}
+        return Plan(settings, inputs, self.estimates.patches(name, 4), {"source": dataset.source})
 
-    def screen(self, dataset: str) -> Recipe:
-        targets = self.sources.overlapping(dataset)
-        inputs = {"patches": self.patches(dataset), "targets": list(map(self.patches, targets))}
-        output, request = f"results/data/{dataset}/screened-{{key}}", self.estimates.patches(dataset)
-        return self.recipe("screen", {"targets": targets}, inputs, output, PATCH_FILES, request, True)
+    def screen(self, name: str) -> Plan:
+        others = self.sources.overlapping(name)
+        own, *theirs = (self.job("patches", each) for each in [name, *others])
+        inputs = {"patches": own, "targets": theirs}
+        return Plan({"targets": others}, inputs, self.estimates.patches(name))
 
-    def derive(self, dataset: str) -> Recipe:
-        derived = self.datasets[dataset]
-        assert isinstance(derived, DerivedDataset)
-        settings, inputs = derived.patch_settings(), {"patches": self.unwhitened(derived.of)}
-        output, request = f"results/data/{dataset}/derived-{{key}}", self.estimates.patches(dataset)
-        return self.recipe("derive", settings, inputs, output, PATCH_FILES, request, True)
+    def derive(self, name: str) -> Plan:
+        dataset: Any = self.settings.all_datasets[name]
+        inputs = {"patches": self.unwhitened(dataset.of)}
+        return Plan(dataset.patch_settings(), inputs, self.estimates.patches(name))
 
-    def link_patches(self, dataset: str) -> Recipe:
-        return self.recipe(f"link_patches/{dataset}", {}, {"patches": self.unwhitened(dataset)})
+    def whiten(self, name: str) -> Plan:
+        settings = self.sources.origin(name).whitening_settings()
+        return Plan(settings, {"patches": self.unwhitened(name)}, self.estimates.whitening(name))
 
-    def whiten(self, dataset: str) -> Recipe:
-        inputs = {"patches": self.unwhitened(dataset)}
-        settings = self.sources.origin(dataset)[1].whitening_settings()
-        output, request = f"results/data/{dataset}/prepared-{{key}}", self.estimates.whitening(dataset)
-        return self.recipe("whiten", settings, inputs, output, PREPARED_FILES, request, True)
-
-    def train(self, course: str, seeds: str) -> Recipe:
+    def train(self, course: str, seeds: str) -> Plan:
         segments, before = parse_course(course), course.rpartition("/")[0]
         name, _, _, paced_by = segments[-1]
-        inputs = {
-            "data": self.whiten(name),
+        inputs: dict[str, Any] = {
+            "data": self.job("whiten", name),
             "pace": self.unwhitened(paced_by) if paced_by else [],
-            "start": self.train(before, seeds) if before else [],
+            "start": self.job("train", before, seeds) if before else [],
         }
         settings = {"training": self._training, "whitened": self.settings.is_whitened(name)}
-        output = f"results/runs/{course}/seeds{seeds}.{{key}}.npz"
-        request = self.estimates.training(segments, parse_seeds(seeds))
-        return self.recipe("train", settings, inputs, output, request=request, costly=True)
+        return Plan(settings, inputs, self.estimates.training(segments, len(parse_seeds(seeds))))
 
-    def export_run(self, schedule: str, curriculum: str, seed: str) -> Recipe:
+    def export_run(self, schedule: str, curriculum: str, seed: str) -> Plan:
         self.settings.check_curriculum("the target", curriculum)
         if (number := int(seed.removeprefix("seed"))) >= self.transfer.seeds:
             raise InputError(f"transfer.seeds: is {self.transfer.seeds}, too few for seed {number}")
         if schedule not in self.transfer.schedules:
             raise InputError(f"transfer.schedules: does not list {schedule}")
         block = self.models(self.course(curriculum))[number // self.transfer.seeds_per_job]
-        name = f"export_run/{schedule}/{curriculum}/{seed}"
-        return self.recipe(name, {"seed": number}, {"block": block})
+        return Plan({"seed": number}, {"block": block})
 
-    def score(self, course: str, tested_on: str) -> Recipe:
+    def score(self, course: str, tested_on: str) -> Plan:
         names = tested_on.split("/")
-        inputs = {"models": self.models(course), "data": list(map(self.whiten, names))}
-        output, request = f"results/scores/{course}/{tested_on}/{{key}}.csv", self.estimates.scoring(names)
-        return self.recipe("score", {"tested_on": names}, inputs, output, request=request)
+        inputs = {"models": self.models(course), "data": [self.job("whiten", n) for n in names]}
+        return Plan({"tested_on": names}, inputs, self.estimates.scoring(names))
 
-    def baselines(self, dataset: str) -> Recipe:
-        inputs, whitened = {"data": self.whiten(dataset)}, self.settings.is_whitened(dataset)
+    def baselines(self, name: str) -> Plan:
+        whitened = self.settings.is_whitened(name)
         settings = {"training": self._training, "whitened": whitened, "seeds": self.transfer.seeds}
-        output, request = f"results/baselines/{dataset}/{{key}}.csv", self.estimates.scoring([dataset])
-        return self.recipe("baselines", settings, inputs, output, request=request)
+        return Plan(settings, {"data": self.job("whiten", name)}, self.estimates.scoring([name]))
 
-    def diagnose(self, course: str) -> Recipe:
+    def diagnose(self, course: str) -> Plan:
         name = parse_course(course)[-1].dataset
-        inputs = {"models": self.models(course), "data": self.whiten(name)}
-        output, request = f"results/diagnostics/{course}/{{key}}.csv", self.estimates.scoring([name])
-        return self.recipe("diagnose", {}, inputs, output, request=request)
+        inputs = {"models": self.models(course), "data": self.job("whiten", name)}
+        return Plan({}, inputs, self.estimates.scoring([name]))
+
+    def gather_scores(self) -> Plan:
+        curricula, names = self.transfer.curricula, self.compared
+        inputs = {
+            "scores": [self.scores(curriculum, names) for curriculum in curricula],
+            "baselines": [self.job("baselines", name) for name in names],
+            "sources": [f"results/data/{name}/sources.csv" for name in names],
+        }
+        # study.json: where a notebook finds the data and models of Table 1, from results/.
+        datasets = {
+            name: {
+                "settings": self.settings.all_datasets[name],
+                "patches": _within(self.unwhitened(name)),
+                "prepared": _within(self.job("whiten", name)),
+            }
+            for name in names
+        }
+        models = {name: list(map(_within, self.models(self.course(name)))) for name in curricula}
+        block = self.transfer.seeds_per_job
+        manifest = {"datasets": datasets, "models": models, "seeds_per_job": block}
+        return Plan({"curricula": curricula, "manifest": manifest}, inputs)
+
+
+def _within(recipe: Recipe) -> str:
+    return recipe.outputs[0].removeprefix("results/")

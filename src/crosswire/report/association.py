@@ -9,7 +9,8 @@ from crosswire import tidy
 from crosswire.association.scoring import NEW_SPEAKER
 from crosswire.report import association_figures as figures
 from crosswire.report.statistics import holm, mean_interval, readable, verdicts
-from crosswire.report.tables import read_table, write_table, write_text
+from crosswire.report.tables import read_table, write_table
+from crosswire.storage import write_text
 
 MEAN = "mean"
 

@@ -9,9 +9,10 @@ from crosswire.report import statistics
 from crosswire.report.scores import NOT_LEARNED, SCHEDULE_NAMES, Scores, learning
 from crosswire.report.statistics import Interval, mean_interval
 from crosswire.report.style import COLOURS, GREY, new_figure, save_blank, save_figure
-from crosswire.report.tables import write_table, write_text
+from crosswire.report.tables import write_table
 from crosswire.report.verdicts import NO_PAIRS, conclusion
 from crosswire.settings.transfer import SCHEDULES
+from crosswire.storage import write_text
 from crosswire.transfer.controls import Effect, Experiment, experiment_numbers, target_of
 
 COLUMNS = [

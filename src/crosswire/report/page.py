@@ -17,7 +17,8 @@ from markupsafe import Markup
 
 from crosswire import tidy
 from crosswire.report.scores import SCHEDULE_NAMES, Scores
-from crosswire.report.tables import markdown, number, read_table, write_text
+from crosswire.report.tables import markdown, number, read_table
+from crosswire.storage import write_text
 from crosswire.transfer.controls import THESIS_SWITCHES, target_of
 
 # Nifong (2013), Table 1, where every p-value is printed as < .0001.

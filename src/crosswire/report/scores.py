@@ -37,7 +37,7 @@ class Scores:
         return float(error / self._baselines[tested_on, "mean_patch"])
 
     def over_pca(self, schedule: str, curriculum: str, tested_on: str) -> float:
-        """The percent by which the mean error without masks exceeds PCA's, which has none either."""
+        """The percent by which the mean error without masks exceeds PCA's."""
         error = self.errors(schedule, curriculum, tested_on, "stack_clean").mean()
         pca = self._baselines[tested_on, "pca"]
         return float(100 * (error / pca - 1)) if pca else math.inf

@@ -7,11 +7,13 @@ from urllib.parse import urlsplit
 import pandas as pd
 
 from crosswire import catalogue, tidy
+from crosswire.data.screening import dropped
 from crosswire.report import statistics
 from crosswire.report.contrasts import contrasts, source_words, support
 from crosswire.report.scores import Scores
-from crosswire.report.tables import write_table, write_text
+from crosswire.report.tables import write_table
 from crosswire.report.verdicts import NO_PAIRS, conclusion, findings, why_not_judged
+from crosswire.storage import write_text
 
 CLAIMS = {
     1: "Hypothesis 1, that learning another data set first lowers the error",
@@ -68,7 +70,11 @@ def scope(seeds: int, sources: Mapping[str, str], folders: Mapping[str, Path]) -
         records = tidy.read_csv(folder / "sources.csv")
         files = len({row["file"] for row in records if row["split"] == "test"})
         text = f"{name} from {_short(sources[name])}: {files} test file{'s' * (files != 1)}"
-        described.append(text)
+        lost = [
+            f", {n:,} training rows dropped as {t} holds them out"
+            for t, n in dropped(folder).items()
+        ]
+        described.append(text + "".join(lost))
     covered = "The intervals cover training's randomness on" if seeds > 1 else "The errors are for"
     return (
         f"{statistics.method(seeds)} {covered} this one split of the data "

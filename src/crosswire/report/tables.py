@@ -7,7 +7,7 @@ from pathlib import Path
 import pandas as pd
 
 from crosswire import tidy
-from crosswire.storage import atomic
+from crosswire.storage import write_text
 
 _MARKUP = re.compile(r"[\\`*\[\]<>|&~$#@]|(?<![^\W_])_|_(?![^\W_])|:(?=//)")
 _NUMBER = re.compile(r"[-+<\[]?\s?[-+]?[\d.]+.{0,24}|")
@@ -48,11 +48,6 @@ def write_table(
     shown = frame if shown is None else shown
     write_text(path.with_suffix(".md"), markdown(shown, title, notes))
     write_text(path.with_suffix(".tex"), latex(shown, title, notes))
-
-
-def write_text(path: Path, text: str) -> None:
-    with atomic(path) as partial:
-        partial.write_text(text, encoding="utf-8", newline="\n")
 
 
 def markdown(frame: pd.DataFrame, title: str, notes: Sequence[str] = ()) -> str:

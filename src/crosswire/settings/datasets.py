@@ -118,6 +118,8 @@ def origin(datasets: Mapping[str, Dataset], name: str) -> SourcedDataset:
 
 
 def origin_name(datasets: Mapping[str, Dataset], name: str) -> str:
+    if name not in datasets:
+        raise InputError(f"datasets: there is no data set called {name!r}")
     chain = [name]
     while isinstance(dataset := datasets[chain[-1]], DerivedDataset):
         key = f"datasets.{chain[-1]}.of"

@@ -40,7 +40,9 @@ class _TextLoader(yaml.SafeLoader):
     def construct_sequence(self, node: yaml.SequenceNode, deep: bool = False) -> Any:
         for first, second in pairwise(node.value):
             joined = f"{first.value},{second.value}"
-            if second.start_mark.index == first.end_mark.index + 1 and _ONE_NUMBER.fullmatch(joined):
+            if second.start_mark.index == first.end_mark.index + 1 and _ONE_NUMBER.fullmatch(
+                joined
+            ):
                 problem = (
                     f"{joined} could be one number or two. Write one without a comma, as in 1024 "
                     "or 0.004, and two with a space after the comma"

@@ -1,0 +1,125 @@
+"""A key holds the code that can change a result's numbers, and no other."""
+
+import json
+import re
+import subprocess
+import sys
+
+import pytest
+
+from crosswire.pipeline import fingerprint
+
+COSTLY = [
+    *("patches", "screen", "derive", "whiten", "train"),
+    *("association_read", "association_judges", "association_study"),
+]
+PRINT_DIGESTS = """
+import json, pathlib, sys
+from crosswire.pipeline.fingerprint import code_of
+print(json.dumps({n: code_of(pathlib.Path(f"../workflow/scripts/{n}.py")).digest for n in sys.argv[1:]}))
+"""
+TRACE = """
+import atexit, sys, threading
+called = set()
+def note(frame, event, _):
+    called.add(frame.f_code)
+def write():
+    with open("called", "a") as file:
+        for code in list(called):
+            print(sys.orig_argv[-1].split(".")[-2], code.co_qualname, code.co_filename, file=file)
+if "/scripts/" in sys.orig_argv[-1]:
+    sys.settrace(note), threading.settrace(note), atexit.register(write)
+"""
+
+
+@pytest.fixture
+def rekeyed(copy_of_project):
+    """The scripts whose keys change when some text of the package is replaced."""
+
+    def digests():
+        command = [sys.executable, "-c", PRINT_DIGESTS, *COSTLY, "score"]
+        return json.loads(subprocess.check_output(command, cwd=copy_of_project / "src"))
+
+    def after(*edits):
+        before = digests()
+        for name, old, new in edits:
+            path = copy_of_project / "src/crosswire" / name
+            assert old in path.read_text()
+            path.write_text(path.read_text().replace(old, new, 1))
+        return {name for name, digest in digests().items() if digest != before[name]}
+
+    return after
+
+
+def test_words_a_catalogue_entry_and_a_new_learner_change_no_key(rekeyed):
+    assert not rekeyed(
+        ("models/trainer.py", "Lower learning_rate", "Please lower learning_rate"),
+        ("transfer/training.py", "Lower transfer", "Please lower transfer"),
+        ("compute/__init__.py", "Computing on", "Working on"),
+        ("compute/cuda/layers.cu", "//", "// A comment. "),
+        ("catalogue.py", "press.liacs.nl", "example.org"),
+        ("catalogue.py", "CATALOGUE = {", 'CATALOGUE = {"more": Entry("images", {}),'),
+        ("models/autoencoder.py", "class Autoencoder:", "class Sparse: ...\nclass Autoencoder:"),
+        ("settings/transfer.py", "    tied: bool", "    sparsity: float = 0\n    tied: bool"),
+    )
+
+
+def test_a_new_metric_only_scores_again(rekeyed):
+    assert rekeyed(
+        ("settings/transfer.py", '"top_layer"]', '"top_layer", "nothing"]'),
+        ("models/stack.py", 'if metric == "top_layer":', 'if metric in ("top_layer", "nothing"):'),
+    ) == {"score"}
+
+
+@pytest.mark.parametrize(
+    ("edit", "script"),
+    [
+        (
+            ("settings/transfer.py", "init_gain: Positive = 4.0", "init_gain: Positive = 3.0"),
+            "train",
+        ),
+        (("models/autoencoder.py", "output - clean", "clean - output"), "train"),
+        (("compute/cpu/jit.py", '"arcp"', '"afn"'), "train"),
+        (("compute/cuda/product.cuh", "float", "double"), "train"),
+        (("data/splits.py", "0x5EED", "0x5EEE"), "patches"),
+        (("data/whitening.py", "1e-5", "1e-4"), "whiten"),
+    ],
+)
+def test_an_edit_that_can_change_numbers_changes_the_key(rekeyed, edit, script):
+    assert script in rekeyed(edit)
+
+
+@pytest.mark.parametrize("script", COSTLY)
+def test_no_message_is_part_of_a_costly_key(checkout, script):
+    parts = fingerprint.code_of(checkout / f"workflow/scripts/{script}.py").parts
+    tokens = [
+        t for path, name in parts if path.suffix == ".py" for t in fingerprint._parts(path)[name]
+    ]
+    assert not [token for token in tokens if re.search(r"^'.*(\w+ ){3}\w", token)]
+
+
+def test_all_the_code_that_a_job_runs_is_in_its_key(study, checkout, tmp_path):
+    (tmp_path / "sitecustomize.py").write_text(TRACE)
+    study.environment["PYTHONPATH"] = str(tmp_path)
+    study.run("results/runs/layerwise/rest+images_matched_noise/seed0.npz")
+    # These only check the settings, or surround the job.
+    apart = re.compile(
+        r"/(settings|pipeline)/|/(progress|catalogue|digest|formats|errors|storage).py"
+    )
+    missed, seen = set(), set()
+    for line in (study / "called").read_text().splitlines():
+        script, function, file = line.split(" ", 2)
+        function = function.partition(".<")[0]
+        if (
+            file.startswith(str(fingerprint.PACKAGE))
+            and not apart.search(file)
+            and "<" not in function
+        ):
+            parts = fingerprint.code_of(checkout / f"workflow/scripts/{script}.py").parts
+            names = {name for path, name in parts if str(path) == file}
+            members = fingerprint._parts(fingerprint.PACKAGE / file)
+            part = function if function in members else function.partition(".")[0]
+            seen.add(script)
+            if part not in names and not (part[0].isupper() and part == function):  # a class's body
+                missed.add((script, file, function))
+    assert {"patches", "derive", "whiten", "train"} <= seen and not missed
