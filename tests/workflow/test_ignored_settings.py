@@ -5,6 +5,13 @@ import sys
 import pytest
 
 TABLE = "results/table1.csv"
+STORAGE_PLUGIN = """
+from snakemake_interface_storage_plugins import storage_object, storage_provider
+
+class StorageProvider(storage_provider.StorageProviderBase): ...
+class StorageObject(storage_object.StorageObjectRead, storage_object.StorageObjectWrite): ...
+StorageProvider.__abstractmethods__ = frozenset()
+"""
 
 
 @pytest.fixture(params=["crosswire", "snakemake"])
@@ -53,18 +60,11 @@ def test_a_studys_config_is_found_from_another_folder(either, checkout, tmp_path
 
 
 def test_remote_storage_is_refused(study, tmp_path):
-    (tmp_path / "sitecustomize.py").write_text(
-        "import sys\n"
-        "if 'snakemake' in sys.orig_argv:\n"
-        "    import snakemake.workflow\n"
-        "    include = snakemake.workflow.Workflow.include\n"
-        "    def with_provider(self, *arguments, **options):\n"
-        "        self.storage_settings.default_storage_provider = 's3'\n"
-        "        return include(self, *arguments, **options)\n"
-        "    snakemake.workflow.Workflow.include = with_provider\n"
-    )
+    plugin = tmp_path / "snakemake_storage_plugin_far"
+    plugin.mkdir()
+    (plugin / "__init__.py").write_text(STORAGE_PLUGIN)
     study.environment["PYTHONPATH"] = str(tmp_path)
-    assert "--default-storage-provider" in refusal(study, "-n")
+    assert "--default-storage-provider" in refusal(study, "-n", "--default-storage-provider", "far")
 
 
 @pytest.mark.parametrize(

@@ -16,7 +16,8 @@ COSTLY = [
 PRINT_DIGESTS = """
 import json, pathlib, sys
 from crosswire.pipeline.fingerprint import code_of
-print(json.dumps({n: code_of(pathlib.Path(f"../workflow/scripts/{n}.py")).digest for n in sys.argv[1:]}))
+folder = pathlib.Path("../workflow/scripts")
+print(json.dumps({name: code_of(folder / f"{name}.py").digest for name in sys.argv[1:]}))
 """
 TRACE = """
 import atexit, sys, threading
@@ -80,7 +81,7 @@ def test_a_new_metric_only_scores_again(rekeyed):
         ),
         (("models/autoencoder.py", "output - clean", "clean - output"), "train"),
         (("compute/cpu/jit.py", '"arcp"', '"afn"'), "train"),
-        (("compute/cuda/product.cuh", "float", "double"), "train"),
+        (("compute/cuda/product.cuh", "const float* data", "const double* data"), "train"),
         (("data/splits.py", "0x5EED", "0x5EEE"), "patches"),
         (("data/whitening.py", "1e-5", "1e-4"), "whiten"),
     ],

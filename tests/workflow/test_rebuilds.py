@@ -61,7 +61,7 @@ def test_other_audio_leaves_the_image_models_alone(built):
 
 def test_a_file_added_removed_or_replaced_deep_in_a_folder_is_noticed(study):
     def planned_patches():
-        return re.search(r"patches-\w+", study.run("results/data/images/train.npy", "-n"))[0]
+        return re.search(r"images/patches-\w+", study.run("results/data/images/train.npy", "-n"))[0]
 
     deep = study / "photos/2026/june"
     deep.mkdir(parents=True)

@@ -1,6 +1,5 @@
 """Fetch the files of a catalogue entry or URL. A file appears only once it is known to be whole."""
 
-import errno
 import fcntl
 import hashlib
 import logging
@@ -17,7 +16,7 @@ from pathlib import Path
 
 from crosswire.catalogue import Download, Packaged, downloads
 from crosswire.data.sources import READ_ERRORS, scan
-from crosswire.errors import InputError
+from crosswire.errors import NO_ROOM, InputError
 
 ROUNDS = 3
 PAUSE_SECONDS = 2.0
@@ -30,7 +29,6 @@ _WITHOUT_INSTALLATION_RULES = {
     "PIP_REQUIRE_HASHES": "no",
     "PIP_REQUIRE_VIRTUALENV": "no",
 }
-_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 logger = logging.getLogger(__name__)
 
@@ -127,7 +125,7 @@ def _from_wheel(origin: Packaged, staging: Path, name: str) -> Path:
         text=True,
     )
     if done.returncode:
-        for number in _NO_ROOM:
+        for number in NO_ROOM:
             if f"[Errno {number}]" in done.stderr:
                 raise OSError(number, f"{os.strerror(number)} as pip fetched {origin.requirement}")
         raise InputError(f"pip could not download {origin.requirement}:\n{done.stderr[-1000:]}")

@@ -101,7 +101,7 @@ def _parts(path: Path) -> dict[str, list[str]]:
                 if apart and not (inner := _bound(member) or "__").startswith("__"):
                     parts[f"{name}.{inner}"] += _tokens(member)
                     node.body.remove(member)
-        elif isinstance(node, ast.Assign) and _package_text().count(name) == 1:
+        elif isinstance(node, ast.Assign) and name not in _uses():
             name = ""  # nothing uses its name, so it can only be there for its effect
         parts[name] += _tokens(node)
     return dict(parts)
@@ -122,8 +122,10 @@ def _is_called_back(node: ast.ClassDef, parts: dict[str, list[str]]) -> bool:
 
 
 @cache
-def _package_text() -> str:
-    return "".join(path.read_text(encoding="utf-8") for path in PACKAGE.rglob("*.py"))
+def _uses() -> set[str]:
+    """Every word in the package, but for those that a line begins by assigning to."""
+    text = "".join(path.read_text(encoding="utf-8") for path in PACKAGE.rglob("*.py"))
+    return set(re.findall(r"\w+", re.sub(r"\n\w+ =", " ", text)))
 
 
 def _tokens(node: Any) -> list[str]:
