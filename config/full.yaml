@@ -1,4 +1,5 @@
-# The thesis's 100,000 patches, with settings under which the stacks learn, and with every control.
+# The thesis's 100,000 patches, with settings under which the stacks beat the mean patch, and
+# with every control.
 
 datasets:
   images:

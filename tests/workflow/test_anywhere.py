@@ -45,12 +45,18 @@ def test_another_workflow_uses_this_one_as_a_module(study, first_run, checkout):
         '    config: config["senses"]\n'
         '    prefix: "senses"\n'
         "use rule * from senses as senses_*\n"
+        "onstart:\n"
+        "    senses.onstart()\n"
     )
     study.command = [sys.executable, "-m", "snakemake"]
     study.run(f"senses/{TABLE}", "--cores", 2)
     assert (study / "senses" / TABLE).read_text() == (first_run[0] / TABLE).read_text()
     assert not (study / "results").exists()
     assert study.plan(f"senses/{TABLE}") == {}
+
+    study.configure(senses={"transfer": {"curricula": ["images"]}})
+    study.run("senses/results/scores.csv", "--cores", 2)
+    assert not (study / "senses" / TABLE).exists()
 
 
 def test_a_folder_with_braces_and_a_database_for_records(built, tmp_path, study_in):

@@ -11,7 +11,7 @@ from pathlib import Path
 from crosswire.errors import InputError
 from crosswire.pipeline import results, run
 from crosswire.pipeline.events import Events
-from crosswire.pipeline.recipes import Plan, Recipe, outputs_of
+from crosswire.pipeline.recipes import Plan, Recipe
 from crosswire.pipeline.study import Study
 from crosswire.pipeline.wildcards import CONSTRAINTS
 from crosswire.settings.layers import check_arguments, study_layers
@@ -128,16 +128,11 @@ envvars:
 
 onstart:
     plainly(run.lock_folder)
-    clear_partials(Path("results"))
-    earlier = Path("results/earlier", time.strftime("%Y-%m-%d_%H.%M.%S"))
-    for rule in PLANS:
-        patterns = root_and_patterns(rule)[1]
-        for values in results.noted(rule) if "{" in patterns[0] else [()]:
-            try:
-                name, key = job(rule, *values).name, job(rule, *values).key
-            except InputError:  # the settings no longer have its data set or seed
-                name, key = "/".join([rule, *values]), None
-            results.set_aside(name, key, outputs_of(patterns, values), earlier)
+    folder = root_and_patterns("train")[0] / "results"
+    clear_partials(folder)
+    earlier = folder / "earlier" / time.strftime("%Y-%m-%d_%H.%M.%S")
+    for name in PLANS:
+        results.set_aside(name, root_and_patterns(name)[1], job, earlier)
     if earlier.exists():
         logger.warning(f"Moved the results of other settings, data or code to {earlier}")
 

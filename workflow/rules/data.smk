@@ -2,11 +2,8 @@
 
 SPLIT_FILES = ["train.npy", "test.npy", "valid.npy"]
 PATCH_FILES = [*SPLIT_FILES, "sources.csv", "example.npz"]
-
-
-def folder(path, files):
-    """A folder as an output, with the files in it that other jobs read."""
-    return [directory(path), *(f"{path}/{name}" for name in files)]
+# A folder as an output, with the files in it that other jobs read.
+folder = lambda path, files: [directory(path), *(f"{path}/{name}" for name in files)]
 
 
 rule download:

@@ -16,8 +16,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 PACKAGE = Path(__file__).parents[1]
-# These start, check and report on jobs, or say where a source is. Its digest covers its content.
-BYSTANDERS = ("pipeline.job", "compute.agreement", "progress", "catalogue")
+# Left out: what starts, checks or reports on a job, and the catalogue, for which digests stand.
+_FOLLOWED = re.compile(r"crosswire\.(?!pipeline\.job|compute\.agreement|progress|catalogue)")
 _TAKES_WORDS = re.compile(r"logger\.\w+|Progress|Unusable|\w*Error|.*memory_advice")
 _PLAIN_BASES = {"ABC", "NamedTuple", "BaseModel"}  # any other library's may call any method
 
@@ -83,17 +83,17 @@ def _resolve(name: str) -> tuple[Path, str]:
 @cache
 def _parts(path: Path) -> dict[str, list[str]]:
     """The tokens of each definition and import in a file. "" has what runs for its effect."""
-    tree, parts = ast.parse(path.read_bytes(), filename=path), defaultdict(list)
+    tree = ast.parse(path.read_bytes(), filename=path)
+    parts: dict[str, list[str]] = defaultdict(list)
     for node in ast.walk(tree):
         if isinstance(node, ast.Import | ast.ImportFrom):
             for alias in node.names:
                 name = ".".join(filter(None, [getattr(node, "module", None), alias.name]))
-                ours = name.startswith("crosswire.") and not name.partition(".")[2].startswith(
-                    BYSTANDERS
-                )
-                parts[alias.asname or alias.name.split(".")[0]].append("=<"[ours] + name)
+                token = ("<" if _FOLLOWED.match(name) else "=") + name
+                bound = alias.asname or alias.name.split(".")[0]
+                parts[bound] = sorted({*parts[bound], token})
     for node in tree.body:
-        name = _bound(node) if path.is_relative_to(PACKAGE) and "bundle" not in path.parts else ""
+        name = _bound(node)
         if isinstance(node, ast.ClassDef) and not _is_called_back(node, parts):
             for member in list(node.body):
                 # The fields of a tuple count by their place; those of the settings only by name.
@@ -129,7 +129,10 @@ def _uses() -> set[str]:
 
 
 def _tokens(node: Any) -> list[str]:
-    """Not ast.dump, whose text changes with Python's version as empty fields come and go."""
+    """A token starts with $ for a name, . for an attribute, ' for a text and < for our imports.
+
+    Not ast.dump, whose text changes with Python's version as empty fields come and go.
+    """
     match node:
         case list():
             return [token for item in node for token in _tokens(item)]

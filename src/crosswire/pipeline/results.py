@@ -5,13 +5,14 @@ file's date, says whether they are current.
 """
 
 import os
+from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
 from crosswire.errors import InputError
 from crosswire.pipeline.job import LAST_USED
-from crosswire.pipeline.recipes import Recipe
+from crosswire.pipeline.recipes import Recipe, outputs_of
 
 
 @cache
@@ -54,20 +55,26 @@ def newer_inputs(recipe: Recipe, root: Path) -> set[str]:
     }
 
 
-def noted(rule: str) -> list[tuple[str, ...]]:
-    """The wildcards of each job that has noted a key under a rule's name."""
-    folder = Path("results/recipes", rule)
-    return [note.parent.relative_to(folder).parts for note in folder.glob(f"*/**/{LAST_USED}")]
-
-
-def set_aside(name: str, key: str | None, outputs: list[str], earlier: Path) -> None:
-    """Move a job's outputs into the folder `earlier`, unless they were made under `key`."""
-    note = Path("results/recipes", name, LAST_USED)
-    if note.exists() and note.read_text() != key:
-        for path in map(Path, outputs):
-            if path.is_file() and not path.is_symlink():
-                place = earlier / path.relative_to("results")
-                place.parent.mkdir(parents=True, exist_ok=True)
-                path.rename(place)
-            path.unlink(missing_ok=True)
-        note.unlink()
+def set_aside(rule: str, patterns: list[str], job: Callable[..., Recipe], earlier: Path) -> None:
+    """Move to results/earlier/DATE what a rule has made under a key that is no longer current."""
+    results = earlier.parents[1]
+    folder = results / "recipes" / rule
+    noted = [note.parent.relative_to(folder).parts for note in folder.glob(f"*/**/{LAST_USED}")]
+    for values in noted if "{" in patterns[0] else [()]:
+        outputs = [results.parent / path for path in outputs_of(patterns, values)]
+        if not (existing := list(filter(os.path.lexists, outputs))):
+            continue
+        try:
+            name, key = job(rule, *values).name, job(rule, *values).key
+        except InputError:  # the settings no longer have its data set or seed
+            name, key = "/".join([rule, *values]), ""
+        if (note := results / "recipes" / name / LAST_USED).exists() and note.read_text() != key:
+            for path in existing:
+                if path.is_symlink():
+                    path.unlink()
+                else:
+                    (place := earlier / path.relative_to(results)).parent.mkdir(
+                        exist_ok=True, parents=True
+                    )
+                    path.rename(place)
+            note.unlink()
