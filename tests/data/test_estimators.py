@@ -15,6 +15,7 @@ from crosswire.transfer.plan import course_of
 from crosswire.transfer.training import train_segment
 
 
+@pytest.mark.filterwarnings("ignore:The stack rebuilds")
 @pytest.mark.parametrize(
     "estimator", [Whitener(device="cpu"), StackedAutoencoder((5, 3), epochs=2, device="cpu")]
 )
@@ -33,9 +34,10 @@ def test_a_pipeline_learns_and_inverts():
     assert (stack.loss_curves_[:, -1] < stack.loss_curves_[:, 0]).all()
 
 
+@pytest.mark.filterwarnings("ignore:The stack rebuilds")
 def test_a_second_phase_that_a_sigmoid_cannot_reach_is_refused():
     rows = np.random.default_rng(0).random((20, 4))
-    stack = StackedAutoencoder([3], epochs=1, device="cpu").fit(rows)
+    stack = StackedAutoencoder([3], epochs=1, learning_rate=0.1, device="cpu").fit(rows)
     with pytest.raises(ValueError, match="output='linear'"):
         stack.partial_fit(rows - 1)
 
@@ -60,6 +62,7 @@ def study(make, extract, folder_of, tmp_path):
     return tmp_path
 
 
+@pytest.mark.filterwarnings("ignore:The stack rebuilds")
 def test_the_estimator_trains_as_the_study_does(study):
     stack = StackedAutoencoder((6, 3), epochs=2, schedule="layerwise", device="cpu", random_state=1)
     stack.fit(np.load(study / "audio/train.npy")).partial_fit(np.load(study / "images/train.npy"))

@@ -1,30 +1,49 @@
 """A restricted Boltzmann machine as a scikit-learn transformer."""
 
+from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
-from sklearn.utils import Tags, check_array, check_random_state
+from sklearn.utils import Tags, check_array, check_random_state, check_scalar
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from crosswire import compute
 from crosswire.compute.backend import Array
 from crosswire.data.rows import Rows
 from crosswire.errors import InputError
+from crosswire.estimators.epochs import default_epochs, whole_batches
+from crosswire.estimators.units import mean_and_spread, rescaled, restored, unchanged_units
 from crosswire.models import rbm
 from crosswire.models.draws import Draws
-from crosswire.models.memory import Channel
-from crosswire.settings.association import MemorySettings
+from crosswire.settings.association import RBMSettings
+from crosswire.settings.transfer import MAX_WIDTH
+
+_RATES = {"binary": 0.1, "gaussian": 0.003}
+# A step moves a hidden unit's sum in proportion to its inputs, so wider rows need lower rates.
+_WIDEST_AT_FULL_RATE = 1024
+_USUAL_EPOCHS, _FEWEST_UPDATES = 20, 1000
+_LEAST_SHARE_OF_BINARY_VARIANCE = 0.4
+
+
+def _nearly_binary(rows: NDArray[Any]) -> bool:
+    """Whether rows lie in [0, 1] and vary enough to be heard over the noise of binary units."""
+    if rows.min() < 0 or rows.max() > 1:
+        return False
+    mean, spread = mean_and_spread(rows)
+    return bool(spread**2 >= _LEAST_SHARE_OF_BINARY_VARIANCE * np.mean(mean * (1 - mean)))
 
 
 class RBM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # type: ignore[misc]
     """Binary hidden units over binary or Gaussian visible ones, trained by CD-k or PCD.
 
-    `visible="auto"` takes binary units for data within [0, 1] and Gaussian ones otherwise. Gaussian
-    units see (X - mean_) / scale_. `learning_rate=None` is 0.1 for binary units and 0.003 for
-    Gaussian ones, and a tenth of that with PCD. The fitted weights are named as in scikit-learn's
-    BernoulliRBM.
+    `visible="auto"` takes binary units for data within [0, 1] that have at least 0.4 of the
+    variance of zeros and ones with their means, and Gaussian units otherwise. Gaussian units see
+    (X - mean_) / scale_. `learning_rate=None` is 0.1 for binary units and 0.003 for Gaussian ones,
+    a tenth of that with PCD, and lower in proportion beyond 1,024 columns. `epochs=None` is 20, and
+    without a `learning_rate` as many more as make 1,000 updates. The fitted weights are named as in
+    scikit-learn's BernoulliRBM.
     """
 
     def __init__(
@@ -32,7 +51,7 @@ class RBM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # 
         n_components: int = 256,
         *,
         visible: str = "auto",
-        epochs: int = 20,
+        epochs: int | None = None,
         learning_rate: float | None = None,
         batch_size: int = 100,
         momentum: float = 0.9,
@@ -57,17 +76,24 @@ class RBM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # 
     def fit(self, X: ArrayLike, y: object = None) -> Self:
         if self.visible not in ("auto", "binary", "gaussian"):
             raise InputError(f"visible: expected auto, binary or gaussian, not {self.visible!r}")
-        rows = validate_data(self, X, dtype=np.float32)
-        beyond = rows.min() < 0 or rows.max() > 1
-        gaussian = self.visible == "gaussian" or (self.visible == "auto" and bool(beyond))
-        draws = self._draws(self.random_state)
-        channel = Channel.train(draws.backend.array(rows[None]), gaussian, self._settings(), draws)
-        host, (machine,) = draws.backend.host, channel.rbms
+        check_scalar(self.n_components, "n_components", Integral, min_val=1, max_val=MAX_WIDTH)
+        values = validate_data(self, X)
+        binary = self.visible == "binary" or (self.visible == "auto" and _nearly_binary(values))
+        self.visible_ = "binary" if binary else "gaussian"
+        unchanged = unchanged_units(values.shape[1])
+        self.mean_, self.scale_ = unchanged if binary else mean_and_spread(values)
+        rows, settings = rescaled(values, self.mean_, self.scale_), self._settings()
+        if self.epochs is None and self.learning_rate is None:
+            rows = whole_batches(rows, settings.batch_size)
+            epochs = default_epochs(len(rows), settings.batch_size, _USUAL_EPOCHS, _FEWEST_UPDATES)
+            settings = settings.model_copy(update={"epochs": epochs})
+        draws = self._draws(self.random_state).at("layer", 1)
+        machine = rbm.RBM.initial(draws, rows.shape[1], self.n_components, not binary)
+        machine.fit(draws.backend.array(rows[None]), settings, draws)
+        host = draws.backend.host
         self.components_ = host(machine.weights)[0].T
         self.intercept_visible_ = host(machine.visible_bias)[0]
         self.intercept_hidden_ = host(machine.hidden_bias)[0]
-        self.mean_, self.scale_ = host(channel.centre)[0, 0], host(channel.spread)[0, 0, 0]
-        self.visible_ = "gaussian" if gaussian else "binary"
         self._n_features_out = self.n_components
         return self
 
@@ -76,7 +102,7 @@ class RBM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # 
         machine, visible = self._machine_with(X)
         return machine.backend.host(machine.hidden(visible)[0])
 
-    def inverse_transform(self, X: ArrayLike) -> Rows:
+    def inverse_transform(self, X: ArrayLike) -> NDArray[Any]:
         """The visible units' means, given rows of hidden states."""
         machine, hidden = self._machine(), check_array(X, dtype=np.float32)
         if hidden.shape[1] != self._n_features_out:
@@ -88,7 +114,7 @@ class RBM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # 
         machine, visible = self._machine_with(X)
         return machine.backend.host(machine.free_energy(visible)[0])
 
-    def gibbs(self, X: ArrayLike, steps: int = 1, random_state: Any = None) -> Rows:
+    def gibbs(self, X: ArrayLike, steps: int = 1, random_state: Any = None) -> NDArray[Any]:
         """Draws of the visible units, after `steps` rounds of Gibbs sampling from each row."""
         machine, visible = self._machine_with(X)
         keys = machine.backend.row_keys(self._draws(random_state).keys(), visible.shape[1])
@@ -99,15 +125,15 @@ class RBM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # 
         tags.transformer_tags.preserves_dtype = ["float32"]
         return tags
 
-    def _settings(self) -> MemorySettings:
-        names = ("epochs", "batch_size", "momentum", "weight_decay", "gibbs_steps", "persistent")
-        training = {name: getattr(self, name) for name in names}
-        stack = {"hidden": self.n_components, "channel": training}
-        if self.learning_rate is not None:
-            training["learning_rate"] = stack["gaussian_learning_rate"] = self.learning_rate
-        elif self.persistent:  # the chains must keep up with the weights
-            training["learning_rate"], stack["gaussian_learning_rate"] = 0.01, 0.0003
-        return MemorySettings.model_validate(stack)
+    def _settings(self) -> RBMSettings:
+        values = {name: getattr(self, name) for name in RBMSettings.model_fields}
+        if self.epochs is None:
+            values["epochs"] = _USUAL_EPOCHS
+        if self.learning_rate is None:
+            rate = _RATES[self.visible_] * min(1, _WIDEST_AT_FULL_RATE / self.n_features_in_)
+            # Persistent chains must keep up with the weights.
+            values["learning_rate"] = rate / 10 if self.persistent else rate
+        return RBMSettings.model_validate(values)
 
     def _draws(self, random_state: Any) -> Draws:
         seed = int(check_random_state(random_state).randint(2**31 - 1))
@@ -122,9 +148,9 @@ class RBM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # 
 
     def _machine_with(self, X: ArrayLike) -> tuple[rbm.RBM, Array]:
         machine = self._machine()
-        rows = (validate_data(self, X, dtype=np.float32, reset=False) - self.mean_) / self.scale_
+        rows = rescaled(validate_data(self, X, reset=False), self.mean_, self.scale_)
         machine.check(rows)
         return machine, machine.backend.array(rows[None])
 
-    def _in_data_units(self, machine: rbm.RBM, visible: Array) -> Rows:
-        return np.asarray(machine.backend.host(visible[0]) * self.scale_ + self.mean_)
+    def _in_data_units(self, machine: rbm.RBM, visible: Array) -> NDArray[Any]:
+        return restored(machine.backend.host(visible[0]), self.mean_, self.scale_)
