@@ -23,6 +23,19 @@ def emulated(tmp_path_factory):
         return CudaBackend(Device())
 
 
+@pytest.fixture
+def emulate(emulated, monkeypatch):
+    """Makes the stand-in another card, and the CuPy that `compute.select` finds."""
+
+    def card(processors=6, shared_kb=227):
+        monkeypatch.setitem(sys.modules, "cupy", emulated.xp)
+        monkeypatch.setitem(emulated.xp.cuda.CARD, "multiProcessorCount", processors)
+        monkeypatch.setitem(emulated.xp.cuda.CARD, "sharedMemPerBlockOptin", 1024 * shared_kb)
+        return CudaBackend(Device())
+
+    return card
+
+
 @pytest.fixture(scope="session")
 def cuda():
     try:

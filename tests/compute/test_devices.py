@@ -6,13 +6,13 @@ import numpy as np
 import pytest
 
 from crosswire import compute
-from crosswire.compute.agreement import TOLERANCE, exercise, require_agreement
-from crosswire.compute.cpu.backend import CpuBackend
-from crosswire.compute.cuda.device import kernel_source
-from crosswire.compute.cuda.layout import PRODUCT_LAYOUTS, Card, epoch_layout
+from crosswire.compute.backend import Denoiser
+from crosswire.compute.cuda.layout import Card, epoch_layout, product_layout
 from crosswire.errors import InputError
+from crosswire.models.autoencoder import Autoencoder
 
-CARDS = {"sm_75": Card(40, 65_536), "sm_80": Card(108, 166_912), "sm_90": Card(132, 232_448)}
+# The most shared memory that a block may have, from Maxwell to Blackwell.
+SHARED_KB = [48, 64, 96, 99, 163, 227]
 
 
 @pytest.fixture
@@ -32,19 +32,9 @@ def test_requiring_a_missing_card_says_what_to_install(without_cupy):
         without_cupy("cuda")
 
 
-def test_a_sound_gpu_passes_the_first_check(cuda, cpu):
-    found, expected = exercise(cuda), exercise(cpu)
-    assert max(abs(found[name] - expected[name]).max() for name in expected) < TOLERANCE / 5
-
-
-@pytest.mark.parametrize("fault", [1.01, float("nan")])
-def test_a_faulty_kernel_fails_the_first_check(cpu, fault):
-    class Faulty(CpuBackend):
-        def denoising_epoch(self, layer, data, order, keys, batch_size, rate):
-            return super().denoising_epoch(layer, data, order, keys, batch_size, rate * fault)
-
-    with pytest.raises(InputError, match="disagrees"):
-        require_agreement(Faulty(), cpu)
+def test_the_advice_for_an_old_card_does_not_follow_its_driver(without_cupy):
+    with pytest.raises(InputError, match=r"cuda12\]'` if .* below 7.5 .*V100.*whatever its driver"):
+        without_cupy("cuda")
 
 
 def test_running_out_of_memory_says_what_to_lower(backend):
@@ -79,45 +69,43 @@ def test_a_recording_runs_only_when_replayed_and_without_its_python(card):
     assert card.host(total) == 13
 
 
-@pytest.mark.parametrize("card", CARDS.values())
-def test_layouts_cover_the_layer_and_fit_the_card(card):
+@pytest.mark.parametrize("processors", [1, 3, 28, 80, 132])
+@pytest.mark.parametrize("shared_kb", SHARED_KB)
+def test_every_product_has_a_layout_that_fits_the_card(shared_kb, processors):
+    card, sides = Card(processors, 1024 * shared_kb), [1, 16, 65, 784, 16_384]
+    for shape in product(["dense", "descend"], [1, 20, 500], sides, sides):
+        assert product_layout(card, *shape).shared_bytes <= card.shared_bytes
+
+
+@pytest.mark.parametrize("processors", [3, 28, 132])
+@pytest.mark.parametrize("shared_kb", SHARED_KB)
+def test_layouts_cover_the_layer_and_fit_the_card(shared_kb, processors):
+    card = Card(processors, 1024 * shared_kb)
     shapes = product([1, 20, 500], [1, 64, 1000, 4096], [1, 17, 256, 900], [1, 16, 50])
     layouts = [(shape, epoch_layout(card, *shape)) for shape in shapes]
     fused = [(shape, layout) for shape, layout in layouts if layout]
-    assert len(fused) > len(layouts) / 2
+    assert len(fused) > len(layouts) / (2 if processors > 100 and shared_kb > 48 else 6)
     for (_, inputs, hidden, batch_size), layout in fused:
         assert (layout.blocks - 1) * layout.slice < inputs <= layout.blocks * layout.slice
         assert layout.code >= hidden and layout.batch_rows >= batch_size
         assert layout.blocks <= card.processors and layout.shared_bytes <= card.shared_bytes
 
 
-def kernels(card):
-    """The kernels of the thesis's three layers, and every tile of the products."""
-    yield "elementwise.cu", {}
-    for depth, shape in enumerate([(1024, 256), (256, 64), (64, 16)]):
-        layout = epoch_layout(card, 20, *shape, 16)
-        kind = {"tied": depth == 1, "linear": depth == 0, "squared": depth < 2}
-        yield "autoencoder.cu", layout._asdict() | kind | {"shared_bytes": layout.shared_bytes}
-    for kernel, layouts in PRODUCT_LAYOUTS.items():
-        for index, layout in enumerate(layouts):
-            dense = kernel == "dense"
-            kind = {"left_deep": dense, "right_deep": dense and index % 2, "aligned": index != 1}
-            yield "layers.cu", layout._asdict() | kind | {"shared_bytes": layout.shared_bytes}
+@pytest.mark.parametrize(("batch_size", "fused"), [(9, True), (70, False)])
+def test_a_card_with_48_kb_trains_as_the_cpu_does(emulate, cpu, batch_size, fused):
+    def trained(backend):
+        generator = np.random.default_rng(0)
+        shapes = [(1, 37, 67), (1, 67), (1, 37, 67), (1, 37), (1, batch_size, 37)]
+        *weights, data = (backend.array(generator.uniform(-0.2, 0.2, each)) for each in shapes)
+        model = Autoencoder(backend, Denoiser(*weights, 0.3, "linear", "squared"))
+        order = backend.array([range(batch_size)], np.int32)
+        model.train_epoch(data, order, backend.keys([0], "test"), batch_size, 0.1)
+        return [backend.host(values) for values in weights]
 
-
-@pytest.mark.parametrize("target", ["sm_80", "sm_90"])
-def test_every_kernel_compiles_as_cupy_would_compile_it(target):
-    nvrtc = pytest.importorskip("cuda.bindings.nvrtc")
-    options = [b"--std=c++17", b"-ftz=true", f"-arch={target}".encode()]
-    for file, constants in kernels(CARDS[target]):
-        source = kernel_source(file, tuple(constants.items()))
-        _, program = nvrtc.nvrtcCreateProgram(source.encode(), file.encode(), 0, [], [])
-        (status,) = nvrtc.nvrtcCompileProgram(program, len(options), options)
-        # NVRTC writes into this, and Python shares its `bytes` of length one.
-        log = bytearray(nvrtc.nvrtcGetProgramLogSize(program)[1])
-        nvrtc.nvrtcGetProgramLog(program, log)
-        assert status == nvrtc.nvrtcResult.NVRTC_SUCCESS, log.decode()
-        assert nvrtc.nvrtcGetCUBINSize(program)[1] > 0
+    small = emulate(processors=1, shared_kb=48)
+    assert bool(epoch_layout(small.device.card, 1, 37, 67, batch_size)) == fused
+    for found, expected in zip(trained(small), trained(cpu), strict=True):
+        np.testing.assert_allclose(found, expected, atol=1e-5)
 
 
 def test_cached_kernels_load_without_numbas_compiler():

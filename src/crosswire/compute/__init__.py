@@ -35,9 +35,10 @@ def _gpu(required: bool) -> Backend:
     except Exception as error:
         if required:
             raise InputError(
-                f"device: cuda needs CuPy and a working NVIDIA GPU ({error}). Install the extra "
-                "that matches your driver, `pip install '.[cuda12]'` or `pip install '.[cuda13]'` "
-                "in crosswire's checkout, or set device: cpu."
+                f"device: cuda needs CuPy and a working NVIDIA GPU ({error}). In crosswire's "
+                "checkout, `pip install '.[cuda12]'` if the card's compute capability is below 7.5 "
+                "(a V100 or older, whatever its driver) or nvidia-smi shows CUDA 12, and otherwise "
+                "`pip install '.[cuda13]'`. Uninstall the other's CuPy first. Or set device: cpu."
             ) from error
         logger.info("No usable GPU (%s)", error)
         return _cpu()

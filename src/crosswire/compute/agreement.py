@@ -1,68 +1,158 @@
-"""One small step of every primitive, so that a faulty kernel or driver cannot produce a table.
+"""A small step of every kind of kernel, so that a faulty one or its driver cannot produce a table.
 
-Running this module takes the step on the CPU, which compiles and caches the CPU's kernels.
+Running this module takes the steps on the CPU, which compiles and caches the CPU's kernels.
 """
 
+from collections.abc import Callable, Iterator
+from functools import partial
+from itertools import product
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from crosswire.compute.backend import Backend, Batch, Denoiser, Parameter
+from crosswire.compute.backend import (
+    ACTIVATIONS,
+    Activation,
+    Array,
+    Backend,
+    Batch,
+    Denoiser,
+    Loss,
+    Parameter,
+)
 from crosswire.errors import InputError
 
 TOLERANCE = 1e-4
 
+Results = dict[str, Array]
+Check = Callable[[Backend], Results]
 
-def exercise(backend: Backend) -> dict[str, NDArray[Any]]:
-    """Named results from fixed inputs, in shapes that divide nothing evenly."""
+_SEEDS = 2
+_OUTPUTS: list[tuple[Activation, Loss]] = [
+    ("linear", "squared"),
+    ("sigmoid", "squared"),
+    ("sigmoid", "cross_entropy"),
+]
+# (inputs, hidden) at which a GPU adds up a code between blocks, between warps, and within a warp.
+_LAYERS = [(131, 67), (37, 21), (13, 67)]
+
+
+def _drawing(backend: Backend) -> Callable[..., Array]:
+    """A source of arrays that are the same on every back end."""
     generator = np.random.default_rng(0)
-    seeds, samples, inputs, hidden, batch_size = 2, 31, 301, 135, 9
 
-    def draw(*shape: int, low: float = -0.2, high: float = 0.2) -> Any:
+    def draw(*shape: int, low: float = -0.2, high: float = 0.2) -> Array:
         return backend.array(generator.uniform(low, high, shape))
 
-    data = draw(1, samples, inputs, low=0, high=1)
-    order = backend.array([generator.permutation(samples) for _ in range(seeds)], np.int32)
-    keys = backend.keys(range(seeds), "agreement")
+    return draw
+
+
+def _epoch_inputs(backend: Backend, samples: int) -> tuple[Array, Array]:
+    generator = np.random.default_rng(0)
+    order = backend.array([generator.permutation(samples) for _ in range(_SEEDS)], np.int32)
+    return order, backend.keys(range(_SEEDS), "agreement")
+
+
+def _fused_epoch(
+    backend: Backend, inputs: int, hidden: int, output: Activation, loss: Loss, tied: bool
+) -> Results:
+    draw, samples = _drawing(backend), 14
     shapes = [(inputs, hidden), (hidden,), (inputs, hidden), (inputs,)]
-    encoder, encoder_bias, decoder, decoder_bias = (draw(seeds, *shape) for shape in shapes)
+    encoder, encoder_bias, decoder, decoder_bias = (draw(_SEEDS, *shape) for shape in shapes)
+    layer = Denoiser(
+        encoder, encoder_bias, encoder if tied else decoder, decoder_bias, 0.3, output, loss
+    )
+    data = draw(1, samples, inputs, low=0, high=1)
+    # Steps are large enough to show a fault, and too small to magnify rounding.
+    rate = 0.03 if output == "linear" else 0.2
+    losses = backend.denoising_epoch(layer, data, *_epoch_inputs(backend, samples), 9, rate)
+    if losses is None:  # this card takes plain steps instead
+        return {}
+    weights = dict(zip(Denoiser._fields[:4], layer[:4], strict=True))
+    return weights | {"loss": losses / (samples * inputs)}
 
-    layer = Denoiser(encoder, encoder_bias, decoder, decoder_bias, 0.3, "sigmoid", "squared")
-    backend.denoising_epoch(layer, data, order, keys, batch_size, 0.1)
 
-    weights = Parameter(encoder, backend.xp.zeros_like(encoder))
+def _dense(backend: Backend, width: int, transposed: bool) -> Results:
+    draw, rows = _drawing(backend), 37
+    inputs, weights = draw(1, rows, width, low=0, high=1), draw(_SEEDS, width, width)
+    layer = (inputs, weights.mT if transposed else weights, draw(_SEEDS, width))
+    keys = backend.row_keys(backend.keys(range(_SEEDS), "agreement"), rows)
+    chances, sample = backend.dense_sample(*layer, keys)
+    results: Results = {name: backend.dense(*layer, name) for name in ACTIVATIONS}
+    # Rounding may flip a draw, so each back end's sample is held to its own chances.
+    return results | {"chances": chances, "sample": sample - backend.sample(chances, keys)}
+
+
+def _descend(backend: Backend, width: int) -> Results:
+    draw = _drawing(backend)
+    shapes = {"weights": (width, width), "input_bias": (width,), "output_bias": (width,)}
+    moved = {
+        name: Parameter(draw(_SEEDS, *shape), draw(_SEEDS, *shape))
+        for name, shape in shapes.items()
+    }
+    inputs, deltas, minus_inputs, minus_deltas = (
+        draw(_SEEDS, 37, width, low=-1, high=1) for _ in range(4)
+    )
+    backend.descend(
+        inputs=inputs,
+        deltas=deltas,
+        rate=draw(_SEEDS, low=0.5, high=1),
+        minus=(minus_inputs, minus_deltas),
+        momentum=0.5,
+        decay=0.01,
+        **moved,
+    )
+    return {name: backend.xp.stack(each.arrays) for name, each in moved.items()}
+
+
+def _replayed_steps(backend: Backend) -> Results:
+    draw, samples, inputs, hidden = _drawing(backend), 14, 37, 21
+    data, weights = draw(1, samples, inputs, low=0, high=1), Parameter(draw(_SEEDS, inputs, hidden))
 
     def step(batch: Batch) -> None:
         visible = backend.mask(backend.take(data, batch.rows), batch.keys, 0.3)
-        code = backend.dense(visible, encoder, encoder_bias, "sigmoid")
-        recalled = backend.dense(code, decoder.mT, decoder_bias, "relu")
-        backend.descend(
-            weights,
-            recalled,
-            code,
-            batch.rate,
-            minus=(visible, code),
-            input_bias=Parameter(decoder_bias),
-            momentum=0.5,
-            decay=0.01,
-        )
+        backend.descend(weights, visible, backend.dense(visible, weights.value), batch.rate)
 
-    run_epoch = backend.loop(step, batch_size)
+    run_epoch = backend.loop(step, 9)
     for _ in range(3):  # a GPU runs the steps, then records them, then replays them
-        run_epoch(order, keys, 0.01)
-    warped = backend.interpolate(data, draw(1, 9, high=40), draw(1, 9, high=310))
-    few = backend.row_keys(keys, 1)
-    _, sample = backend.dense_sample(data[:, :1], encoder, encoder_bias, few)
-    results = {"encoder": encoder, "decoder": decoder, "bias": decoder_bias}
-    results |= {"warp": warped, "sample": sample}
-    return {name: backend.host(values) for name, values in results.items()}
+        run_epoch(*_epoch_inputs(backend, samples), 0.1)
+    return {"weights": weights.value}
+
+
+def _interpolate(backend: Backend) -> Results:
+    draw = _drawing(backend)
+    pictures = draw(1, 31, 301, low=0, high=1)
+    return {"values": backend.interpolate(pictures, draw(1, 9, high=40), draw(1, 9, high=310))}
+
+
+def _checks(backend: Backend) -> Iterator[tuple[str, Check, Backend]]:
+    """Each check's name, the check, and the form of `backend` that takes it."""
+    for (inputs, hidden), (output, loss), tied in product(_LAYERS, _OUTPUTS, (False, True)):
+        epoch = partial(
+            _fused_epoch, inputs=inputs, hidden=hidden, output=output, loss=loss, tied=tied
+        )
+        yield f"an epoch with {output} output and {loss} loss", epoch, backend
+    for width in (67, 68):  # lines of whole fours of floats have kernels of their own
+        for tiled, transposed in product(backend.tilings("dense"), (False, True)):
+            yield "a layer's output", partial(_dense, width=width, transposed=transposed), tiled
+        for tiled in backend.tilings("descend"):
+            yield "a step of descent", partial(_descend, width=width), tiled
+    yield "replayed steps", _replayed_steps, backend
+    yield "interpolation", _interpolate, backend
+
+
+def differences(backend: Backend, reference: Backend) -> Iterator[tuple[str, float]]:
+    """What each result of each check is, and its largest difference between the back ends."""
+    for label, check, tested in _checks(backend):
+        expected = check(reference)
+        for name, values in check(tested).items():
+            gaps: NDArray[Any] = np.abs(tested.host(values) - reference.host(expected[name]))
+            yield f"{name} in {label}", float(gaps.max())
 
 
 def require_agreement(backend: Backend, reference: Backend) -> None:
-    found, expected = exercise(backend), exercise(reference)
-    for name, values in expected.items():
-        difference = np.abs(found[name] - values).max()
+    for name, difference in differences(backend, reference):
         if not difference <= TOLERANCE:
             raise InputError(
                 f"{backend.description} disagrees with {reference.description} on a small check "
@@ -74,4 +164,4 @@ def require_agreement(backend: Backend, reference: Backend) -> None:
 if __name__ == "__main__":
     from crosswire.compute import select
 
-    exercise(select("cpu"))
+    require_agreement(select("cpu"), select("cpu"))

@@ -84,6 +84,10 @@ class Backend(ABC):
     def host(self, array: Array) -> NDArray[Any]:
         """A NumPy copy."""
 
+    def tilings(self, kernel: Literal["dense", "descend"]) -> Sequence["Backend"]:
+        """A back end for each way in which this one may tile `kernel`, held to that way."""
+        return [self]
+
     @contextmanager
     def memory_advice(self, advice: str) -> Iterator[None]:
         """Turn running out of memory within the block into a message that ends with `advice`."""

@@ -17,7 +17,14 @@ from crosswire.compute.backend import (
     product_shape,
 )
 from crosswire.compute.cuda.device import Device
-from crosswire.compute.cuda.layout import THREADS, ceiling, epoch_layout, product_layout
+from crosswire.compute.cuda.layout import (
+    THREADS,
+    ProductLayout,
+    ceiling,
+    epoch_layout,
+    fitting_layouts,
+    product_layout,
+)
 from crosswire.compute.cuda.replay import ReplayedLoop
 
 
@@ -29,8 +36,13 @@ def _stride(array: Array, axis: int) -> np.int64:
 class CudaBackend(Backend):
     name = "cuda"
 
-    def __init__(self, device: Device) -> None:
+    def __init__(self, device: Device, tiling: ProductLayout | None = None) -> None:
         self.device, self.xp, self.description = device, device.xp, f"the GPU ({device.name})"
+        self.tiling = tiling  # None lets each product's shape decide
+
+    def tilings(self, kernel: str) -> list[Backend]:
+        layouts = fitting_layouts(self.device.card, kernel)
+        return [CudaBackend(self.device, layout) for layout in layouts]
 
     def host(self, array: Array) -> NDArray[Any]:
         return np.asarray(array.get())
@@ -186,7 +198,7 @@ class CudaBackend(Backend):
             described += [lines, *strides]
             floats = [lines.data.ptr // 4, lines.shape[2], *strides]
             aligned &= not any(count % 4 for count in floats)
-        layout = product_layout(self.device.card, name, seeds, rows, columns)
+        layout = self.tiling or product_layout(self.device.card, name, seeds, rows, columns)
         constants = (
             layout._asdict()
             | orientation

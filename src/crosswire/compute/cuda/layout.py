@@ -137,9 +137,17 @@ PRODUCT_LAYOUTS = {
 }
 
 
+def fitting_layouts(card: Card, kernel: str) -> list[ProductLayout]:
+    """The layouts among which `card` chooses, from the largest tiles to the smallest."""
+    layouts = PRODUCT_LAYOUTS[kernel]
+    fitting = [each for each in layouts if each.shared_bytes <= card.shared_bytes]
+    # Shallower slabs fit the 48 KB that every card has.
+    return fitting or [layouts[-1]._replace(depth=32)]
+
+
 @cache
 def product_layout(card: Card, kernel: str, seeds: int, rows: int, columns: int) -> ProductLayout:
     """The largest tiles that still give most processors a block."""
-    fitting = [each for each in PRODUCT_LAYOUTS[kernel] if each.shared_bytes <= card.shared_bytes]
+    fitting = fitting_layouts(card, kernel)
     busy = (each for each in fitting if seeds * each.blocks(rows, columns) > 0.75 * card.processors)
     return next(busy, fitting[-1])

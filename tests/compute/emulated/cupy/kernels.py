@@ -35,6 +35,8 @@ class RawKernel:
     def __call__(self, grid, block, arguments, shared_mem):
         if 0 in grid:
             raise ValueError("a grid cannot be empty")
+        if shared_mem > cuda.CARD["sharedMemPerBlockOptin"]:
+            raise ValueError("the card has less shared memory than that")
         cuda.enqueue(partial(self._run, grid, arguments))
 
     def _run(self, grid, arguments):
