@@ -35,7 +35,7 @@ def document(tmp_path, curricula, simulate):
     write_sources(tmp_path, [NAME, "=1+1.jpg"])
     table, verdict, picture = (tmp_path / name for name in ("t.csv", "verdict.txt", "figure.png"))
     scores = simulate(curricula, {"audio+images": 1, "images+audio": 1})
-    write_table1(table, verdict, scores, curricula, {"images": tmp_path / "sources.csv"})
+    write_table1(table, verdict, scores, curricula, {"images": "photos"}, {"images": tmp_path})
     save_figure(new_figure(1, 1), picture)
     parts = [
         table.with_suffix(".md"),

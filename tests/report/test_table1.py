@@ -66,7 +66,10 @@ def test_contrasts_agree_with_a_paired_t_test_and_holms_rule(curricula, simulate
     assert list(ranked["p_holm"]) == pytest.approx(list(by_hand))
 
 
-def test_without_an_effect_intervals_cover_zero_and_there_is_no_evidence(curricula, simulate):
+def test_without_an_effect_intervals_cover_zero_and_there_is_no_evidence(
+    curricula, simulate, monkeypatch
+):
+    monkeypatch.setattr("gc.collect", int)  # statsmodels collects in each correction, slowly
     tables = [contrasts(simulate(curricula, seeds=5, draw=n), curricula) for n in range(150)]
     rows = pd.concat(tables)
     assert ((rows["ci_low"] < 0) & (rows["ci_high"] > 0)).mean() == pytest.approx(0.95, abs=0.025)

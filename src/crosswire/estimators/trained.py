@@ -84,7 +84,7 @@ def load_run(
     folder = Path(results).expanduser()
     if not (folder / "study.json").is_file():
         raise InputError(
-            f"{folder} has no study.json. Build results/scores.csv first, or name a folder in "
+            f"{folder} has no study.json; build results/scores.csv first, or name a folder in "
             "results/earlier/ for the models of earlier settings."
         )
     study = json.loads((folder / "study.json").read_bytes())

@@ -55,7 +55,7 @@ class Job:
         if device != "cpu":
             with ExitStack() as lock:
                 lock.enter_context(exclusive_gpu())
-                if compute.select(device).xp.__name__ != "numpy":
+                if compute.select(device).name != "cpu":
                     self._cleanup.push(lock.pop_all())
         return device
 

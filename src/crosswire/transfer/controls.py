@@ -2,8 +2,9 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import count
-from typing import NamedTuple
+from typing import NamedTuple, get_args
 
+from crosswire.settings.datasets import Transform
 from crosswire.settings.transfer import REST, SCHEDULES, phases
 
 THESIS_SWITCHES = ("audio+images", "images+audio")
@@ -108,7 +109,7 @@ def _steps(switch: str, surrogates: Sequence[str], whitening: Mapping[str, str])
     for place, transform in enumerate(dict.fromkeys(surrogates)):
         stand_in = f"{source}_{transform}+{target}"
         suffix = f"_{transform}" if place else ""
-        if stand_in.partition("+")[0] not in whitening:
+        if source.endswith(get_args(Transform)) and f"{source}_{transform}" not in whitening:
             obstacle = f"{source} is a stand-in itself, and has none of its own"
         steps.append(Effect(switch, f"statistics{suffix}", half, stand_in, obstacle))
         steps.append(Effect(switch, f"content{suffix}", stand_in, switch, obstacle))
