@@ -59,10 +59,10 @@ def test_another_workflow_uses_this_one_as_a_module(study, first_run, checkout):
     assert not (study / "senses" / TABLE).exists()
 
 
-def test_a_folder_with_braces_and_a_database_for_records(built, tmp_path, study_in):
+def test_a_folder_with_braces_in_its_name(built, tmp_path, study_in):
     study = study_in(built.path.rename(tmp_path / "study {2026}"))
     study.configure(transfer={"metric": "top_layer"})
-    study.run(TABLE, "--persistence-backend", "db")
+    study.run(TABLE)
     assert "top_layer" in (study / TABLE).read_text()
 
 

@@ -59,11 +59,11 @@ def test_a_studys_config_is_found_from_another_folder(either, checkout, tmp_path
     assert planned["train"] == 4 and "download" not in planned
 
 
-def test_remote_storage_is_refused(study, tmp_path):
+def test_remote_storage_is_refused(study, tmp_path, checkout):
     plugin = tmp_path / "snakemake_storage_plugin_far"
     plugin.mkdir()
     (plugin / "__init__.py").write_text(STORAGE_PLUGIN)
-    study.environment["PYTHONPATH"] = str(tmp_path)
+    study.environment["PYTHONPATH"] = f"{tmp_path}:{checkout / 'src'}"
     assert "--default-storage-provider" in refusal(study, "-n", "--default-storage-provider", "far")
 
 

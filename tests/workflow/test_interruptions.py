@@ -69,6 +69,15 @@ def test_a_kill_just_after_a_job_wrote_its_output_still_leads_to_the_table(built
     assert (planned["train"], planned["table1"]) == (4, 1)
 
 
+def test_a_run_that_keeps_its_records_in_a_database_goes_on_after_a_kill(built, before_training):
+    command = ["results/runs/layerwise/rest+images/seed0.npz", "--persistence-backend", "db"]
+    built.configure(transfer={"learning_rate": 0.02})
+    before_training(built, f"import atexit, os\natexit.register(os.killpg, 0, {signal.SIGKILL})\n")
+    built.run(*command, succeeds=False)
+    before_training(built, "")
+    built.run(*command)
+
+
 def test_two_jobs_for_one_output_do_not_share_a_partial_file(tmp_path):
     path = tmp_path / "model.npz"
     with atomic(path) as first:
