@@ -88,3 +88,14 @@ def test_time_left_counts_work_from_the_first_training_job(monkeypatch):
         monkeypatch.setattr(time, "monotonic", lambda now=now: now)
         handler.emit(logging.makeLogRecord(event))
     assert lines == ["All training: 25%, about 0:03:00 left"]
+
+
+def test_a_mirrors_warning_is_not_taken_for_the_failure(tmp_path):
+    log = tmp_path / "download.log"
+    log.write_text(
+        "2026-01-01 10:00:00 Download of a failed: 404 Client Error: Not Found\n"
+        "2026-01-01 10:00:09 Error: No space left on device.\n"
+    )
+    handler = Events(print)
+    handler.emit(logging.makeLogRecord({"event": "job_error", "log": [str(log)]}))
+    assert handler.failures == {"Error: No space left on device.": str(log)}

@@ -53,8 +53,8 @@ class Estimates:
         (rows, width), dataset = self._shape(name), self.sources.origin(name)
         operations = (2000 if dataset.whitening == "ica" else 8) * rows * width**2 + 30 * width**3
         # Rows pass through in chunks, except for those that ICA is fitted on.
-        memory = {f"datasets.{name}.size": 9 * min(rows, 200_000) * width + 48 * width**2}
-        return Request(dict(memory), operations / self.speed)
+        size = 9 * min(rows, 200_000) * width + 48 * width**2
+        return Request({f"the width of datasets.{name}": size}, operations / self.speed)
 
     def training(self, course: Course, seeds: int) -> Request:
         name, _, _, paced_by = course[-1]
@@ -81,11 +81,8 @@ class Estimates:
 
     def _rows(self, name: str, bytes_a_value: float) -> dict[str, float]:
         rows, width = self._shape(name)
-        return {
-            f"datasets.{origin_name(self.sources.datasets, name)}.patches": bytes_a_value
-            * rows
-            * width
-        }
+        listed = origin_name(self.sources.datasets, name)
+        return {f"datasets.{listed}.patches": bytes_a_value * rows * width}
 
     def _models(self, width: int, seeds: int) -> dict[str, float]:
         key = "transfer.hidden" + " or transfer.seeds_per_job" * (seeds > 1)

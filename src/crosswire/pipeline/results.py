@@ -73,8 +73,7 @@ def set_aside(rule: str, patterns: list[str], job: Callable[..., Recipe], earlie
                 if path.is_symlink():
                     path.unlink()
                 else:
-                    (place := earlier / path.relative_to(results)).parent.mkdir(
-                        exist_ok=True, parents=True
-                    )
+                    place = earlier / path.relative_to(results)
+                    place.parent.mkdir(parents=True, exist_ok=True)
                     path.rename(place)
             note.unlink()

@@ -26,9 +26,7 @@ def begin(settings: Settings) -> str:
     checked.check()
     _FOLDER.mkdir(parents=True, exist_ok=True)
     path = _FOLDER / f"{uuid4().hex}.json"
-    path.write_text(
-        json.dumps([settings.model_dump(mode="json"), checked.digests]), encoding="utf-8"
-    )
+    path.write_text(json.dumps([settings.model_dump(mode="json"), checked.digests]))
     _hold(path)
     return str(path)
 
