@@ -71,7 +71,7 @@ def our_study() -> float:
     """The six jobs of one seed, with their files and validation curves."""
     from crosswire.settings.transfer import TrainingSettings
     from crosswire.transfer.plan import course_of
-    from crosswire.transfer.training import train_segment
+    from crosswire.transfer.training import train_stage
 
     courses = [course_of(curriculum, EPOCHS) for curriculum in CURRICULA]
     jobs = dict.fromkeys(course[:stop] for course in courses for stop in (1, 2))
@@ -85,7 +85,7 @@ def our_study() -> float:
         for job, output in files.items():
             data, start = Path(folder, job[-1].dataset), files.get(job[:-1])
             checkpoint = Path(folder, "checkpoint.npz")
-            train_segment(
+            train_stage(
                 job, [0], TrainingSettings(), data, True, start, output, checkpoint, "cpu"
             )
         return time.perf_counter() - started

@@ -12,7 +12,7 @@ from crosswire.estimators.trained import load_run
 from crosswire.estimators.whitener import Whitener
 from crosswire.settings.transfer import TrainingSettings
 from crosswire.transfer.plan import course_of
-from crosswire.transfer.training import train_segment
+from crosswire.transfer.training import train_stage
 
 
 @pytest.mark.filterwarnings("ignore:The stack rebuilds")
@@ -55,7 +55,7 @@ def study(make, extract, folder_of, tmp_path):
     for end in (1, 2):
         data, output = tmp_path / course[end - 1].dataset, tmp_path / f"{end}.npz"
         checkpoint = tmp_path / "checkpoint.npz"
-        train_segment(course[:end], [0, 1], settings, data, True, start, output, checkpoint, "cpu")
+        train_stage(course[:end], [0, 1], settings, data, True, start, output, checkpoint, "cpu")
         start = output
     manifest = {"datasets": datasets, "models": {"audio+images": ["2.npz"]}, "seeds_per_job": 2}
     (tmp_path / "study.json").write_text(json.dumps(manifest))

@@ -33,7 +33,7 @@ def train(folders, curriculum, epochs=5, seeds=(0, 1), settings=SETTINGS, epoch_
     for stop in range(1, len(course) + 1):
         output, data = folders / f"{stop}.npz", folders / course[stop - 1].dataset
         checkpoint = folders / "checkpoint.npz"
-        training.train_segment(
+        training.train_stage(
             course[:stop],
             seeds,
             settings,

@@ -125,7 +125,7 @@ def features_plan():
         "prepared": [job("whiten", controls.target_of(name)) for name in DRAWN],
     }
     settings = {"curricula": DRAWN, "schedule": SETTINGS.transfer.schedules[-1]}
-    return Plan(settings | SETTINGS.report.model_dump(), inputs)
+    return Plan(settings | SETTINGS.report.model_dump(), inputs, chosen=STUDY.learner)
 
 
 def page_plan():

@@ -1,4 +1,4 @@
-# Training and scoring. A job trains one segment of a course, which experiments may share.
+# Training and scoring. A job trains one stage of a course, which experiments may share.
 
 
 rule train:

@@ -1,9 +1,9 @@
 from pathlib import Path
 
 from crosswire import compute
-from crosswire.association.resuming import resumable
 from crosswire.association.studies import STUDIES
 from crosswire.models.draws import Draws
+from crosswire.models.loop import resumable
 from crosswire.pipeline.job import running
 from crosswire.pipeline.wildcards import parse_seeds
 from crosswire.settings.association import AssociationSettings
@@ -13,7 +13,7 @@ with running(snakemake) as job, job.folder() as folder:
     backend = compute.select(job.device())
     with (
         backend.memory_advice("Lower association.repeats_per_job or the widths."),
-        resumable(backend, job.checkpoint.with_suffix("")) as epochs,
+        resumable(job.checkpoint) as loop,
     ):
-        draws = Draws(backend, parse_seeds(snakemake.wildcards.seeds), epochs=epochs)
+        draws = Draws(backend, parse_seeds(snakemake.wildcards.seeds), loop=loop)
         STUDIES[snakemake.wildcards.study](AssociationSettings(**job.settings), data, draws, folder)

@@ -1,17 +1,17 @@
 from pathlib import Path
 
 from crosswire.pipeline.job import running
-from crosswire.settings.transfer import TrainingSettings
 from crosswire.tidy import write_csv
-from crosswire.transfer.scoring import baselines
+from crosswire.transfer.baselines import baselines
 
 with running(snakemake) as job:
     rows = baselines(
         snakemake.wildcards.dataset,
         Path(snakemake.input.data),
-        TrainingSettings(**job.settings["training"]),
+        job.training(),
         job.settings["whitened"],
         range(job.settings["seeds"]),
         job.device(),
+        job.settings.get("shape", ()),
     )
     write_csv(Path(snakemake.output[0]), list(rows[0]), rows)

@@ -3,15 +3,14 @@ from pathlib import Path
 from crosswire.data.rows import shape_of
 from crosswire.pipeline.job import running
 from crosswire.pipeline.wildcards import parse_course, parse_seeds
-from crosswire.settings.transfer import TrainingSettings
-from crosswire.transfer.training import train_segment
+from crosswire.transfer.training import train_stage
 
 with running(snakemake) as job:
     start, pace = snakemake.input.start, snakemake.input.pace
-    train_segment(
+    train_stage(
         course=parse_course(snakemake.wildcards.course),
         seeds=parse_seeds(snakemake.wildcards.seeds),
-        settings=TrainingSettings(**job.settings["training"]),
+        settings=job.training(),
         data=Path(snakemake.input.data),
         whitened=job.settings["whitened"],
         start=Path(start) if start else None,
@@ -19,4 +18,5 @@ with running(snakemake) as job:
         checkpoint=job.checkpoint,
         device=job.device(),
         epoch_rows=shape_of(Path(pace, "train.npy"))[0] if pace else None,
+        shape=job.settings.get("shape", ()),
     )

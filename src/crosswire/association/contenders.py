@@ -7,8 +7,9 @@ from itertools import permutations
 from crosswire.association.pairing import Pairing
 from crosswire.compute.backend import Array, Backend
 from crosswire.models.draws import Draws
-from crosswire.models.feedforward import Network, Task
+from crosswire.models.feedforward import Task, fit
 from crosswire.models.memory import Channel, Memory
+from crosswire.models.network import Network
 from crosswire.settings.association import MemorySettings, NetworkSettings, TunedSettings
 
 Recall = Callable[[Array, int, int], Array]  # (cue, source channel, target channel) -> output
@@ -57,12 +58,12 @@ def backprop(pairing: Pairing, settings: NetworkSettings, tuned: bool, draws: Dr
         mean = wanted.train.mean(1).clip(0.001, 0.999)
         network.layers[-1].bias[...] = draws.backend.xp.log(mean / (1 - mean))
         task = Task(
-            "cross_entropy" if tuned else "squared",
+            "cross_entropy" if tuned else "half_squared",
             (given.train, wanted.train),
             (given.valid, wanted.valid),
             pairing.senses[source].distortion(draws.backend),
         )
-        networks[source, target] = network.fit(task, settings, here)
+        networks[source, target] = fit(network, task, settings, here)
     return lambda cue, source, target: networks[source, target](cue)
 
 

@@ -14,7 +14,8 @@ from crosswire.compute.backend import Array, Backend
 from crosswire.data.digits import Digits
 from crosswire.errors import InputError
 from crosswire.models.draws import Draws
-from crosswire.models.feedforward import Network, Task
+from crosswire.models.feedforward import Task, fit
+from crosswire.models.network import Network
 from crosswire.settings.association import Judges, NetworkSettings
 
 # A spectrogram is mid-grey on average, and inputs that all share an offset are learnt slowly.
@@ -49,7 +50,7 @@ class Classifier:
         task = Task("softmax", (inputs, targets), None, distort_centred if centre else distort)
         widths = (inputs.shape[2], *settings.hidden, targets.shape[2])
         network = Network.initial(draws, widths, "relu", "linear")
-        return cls(network.fit(task, settings, draws), centre)
+        return cls(fit(network, task, settings, draws), centre)
 
     def __call__(self, rows: Array) -> Array:
         """The class of each of (..., units) rows."""

@@ -16,8 +16,8 @@ from crosswire.association.senses import Sense
 from crosswire.compute.backend import Array, Backend
 from crosswire.errors import InputError
 from crosswire.models.draws import Draws
-from crosswire.models.feedforward import Network
 from crosswire.models.memory import Channel, Memory
+from crosswire.models.network import Network
 from crosswire.models.rbm import RBM
 from crosswire.settings.association import NetworkSettings
 from crosswire.settings.base import Section

@@ -13,6 +13,7 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
+from crosswire.compute.adam import adam
 from crosswire.compute.randomness import address_keys, branch
 from crosswire.errors import InputError
 
@@ -139,6 +140,17 @@ class Backend(ABC):
         velocity = momentum * velocity - rate * (gradient + decay * value), and value += velocity.
         Biases do not decay. `rate` is (S,).
         """
+
+    def mean_outer(self, inputs: Array, deltas: Array) -> Array:
+        """(S, inputs, outputs): the batch's mean of the outer products."""
+        return self.dense(inputs.mT, deltas / np.float32(deltas.shape[1]))
+
+    def adam(self, arrays: Sequence[Array], factors: Sequence[Array]) -> None:
+        """Apply `adam` in place to a value, its moments and its gradient. Factors are (S,)."""
+        shape = (-1,) + (1,) * (arrays[0].ndim - 1)
+        moved = adam(*arrays, *(factor.reshape(shape) for factor in factors))
+        for array, values in zip(arrays, moved, strict=False):
+            array[...] = values
 
     @abstractmethod
     def uniform(self, keys: Array, units: int, stream: int = 0) -> Array:

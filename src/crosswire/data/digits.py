@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from crosswire import storage
 from crosswire.data.sources import members
-from crosswire.errors import InputError
+from crosswire.errors import InputError, naming
 from crosswire.murmur import murmur_order
 
 _IDX_NAME = re.compile(r"(train|t10k|test)-(images|labels)[-.]idx[13]-ubyte(\.gz)?$", re.I)
@@ -62,20 +62,25 @@ def parse_idx(content: bytes, name: str) -> NDArray[np.uint8]:
     return np.frombuffer(content, np.uint8, offset=start).reshape(shape)
 
 
-def read_digits(paths: Sequence[Path]) -> Digits:
+def read_digits(paths: Sequence[Path], key: str = "association.digits") -> Digits:
     """Read a source of digits. The judge gets its training set, and the pairs its test set.
 
-    A source with one set only is halved, digit by digit.
+    A source with one set only is halved, digit by digit. `key` is where the config names it.
     """
+    with naming(key):
+        return _read(paths)
+
+
+def _read(paths: Sequence[Path]) -> Digits:
     arrays = _read_arrays(paths)
     sets = [_labelled(arrays, part) for part in ("train", "test") if part in arrays]
     if not sets:
         raise InputError(
-            f"association.digits: {paths[0]} holds no idx files named like "
+            f"{paths[0]} holds no idx files named like "
             "train-images-idx3-ubyte.gz and train-labels-idx1-ubyte.gz"
         )
     if len({pictures.shape[1:] for pictures, _ in sets}) > 1:
-        raise InputError("association.digits: the training and test images differ in size")
+        raise InputError("the training and test images differ in size")
     pictures, labels = (np.concatenate(parts) for parts in zip(*sets, strict=True))
     for_judge = np.arange(len(labels)) < len(sets[0][1])
     if len(sets) == 1:
@@ -111,7 +116,7 @@ def _read_arrays(paths: Sequence[Path]) -> dict[str, dict[str, NDArray[np.uint8]
             part, role = match[1].lower().replace("t10k", "test"), match[2].lower()
             array = parse_idx(content, name)
             if not np.array_equal(arrays.setdefault(part, {}).setdefault(role, array), array):
-                raise InputError(f"association.digits: {name} is a second set of {part} {role}")
+                raise InputError(f"{name} is a second set of {part} {role}")
         else:
             arrays["train"] = _parse_table(content, name)
     return arrays
@@ -141,11 +146,11 @@ def _labelled(
 ) -> tuple[NDArray[np.uint8], NDArray[np.uint8]]:
     for role, axes in (("images", 3), ("labels", 1)):
         if role not in arrays[part] or arrays[part][role].ndim != axes:
-            raise InputError(f"association.digits: no {role}-idx{axes} file for the {part} set")
+            raise InputError(f"no {role}-idx{axes} file for the {part} set")
     pictures, labels = arrays[part]["images"], arrays[part]["labels"]
     if len(pictures) != len(labels) or labels.max(initial=0) > 9:
         raise InputError(
-            f"association.digits: the {part} set needs one label from 0 to 9 for each of its "
+            f"the {part} set needs one label from 0 to 9 for each of its "
             f"{len(pictures):,} images, but has {len(labels):,} labels, up to "
             f"{labels.max(initial=0)}"
         )

@@ -1,18 +1,22 @@
-"""Host rows through a stack of one seed, on whichever device it lives."""
+"""Host rows through a learner of one seed, on whichever device it lives."""
+
+from collections.abc import Callable
 
 import numpy as np
 
+from crosswire.compute.backend import Array, Backend
 from crosswire.data.rows import Rows, spans
-from crosswire.models.stack import Stack
+from crosswire.models.learner import Learner
 
 
-def encode_rows(stack: Stack, rows: Rows) -> Rows:
-    backend = stack.backend
+def through(backend: Backend, function: Callable[[Array], Array], rows: Rows) -> Rows:
     chunks = (backend.array(rows[span])[None] for span in spans(*rows.shape))
-    return np.concatenate([backend.host(stack.encode(chunk))[0] for chunk in chunks])
+    return np.concatenate([backend.host(function(chunk))[0] for chunk in chunks])
 
 
-def decode_rows(stack: Stack, codes: Rows) -> Rows:
-    backend = stack.backend
-    rows: Rows = backend.host(stack.decode(backend.array(codes)[None]))[0]
-    return rows
+def encode_rows(learner: Learner, rows: Rows) -> Rows:
+    return through(learner.backend, learner.encode, rows)
+
+
+def decode_rows(learner: Learner, codes: Rows) -> Rows:
+    return through(learner.backend, learner.decode, codes)

@@ -18,7 +18,7 @@ from crosswire.estimators.units import mean_and_spread, rescaled, restored, unch
 from crosswire.models import rbm
 from crosswire.models.draws import Draws
 from crosswire.settings.association import RBMSettings
-from crosswire.settings.transfer import MAX_WIDTH
+from crosswire.settings.training import MAX_WIDTH
 
 _RATES = {"binary": 0.1, "gaussian": 0.003}
 # A step moves a hidden unit's sum in proportion to its inputs, so wider rows need lower rates.

@@ -16,7 +16,7 @@ from crosswire.data.sources import Unusable, reading
 from crosswire.data.whitening import Whitener
 from crosswire.errors import InputError
 from crosswire.estimators.coding import decode_rows, encode_rows
-from crosswire.models.stack import Stack
+from crosswire.models.learner import Learner
 from crosswire.settings.datasets import AudioDataset, ImageDataset
 from crosswire.transfer.runs import Run, load_block
 
@@ -25,10 +25,10 @@ Choice = TypeVar("Choice")
 
 @dataclass(frozen=True)
 class TrainedRun:
-    """A stack with its data sets' preparation. `dataset` names whose preparation to apply."""
+    """A network with its data sets' preparation. `dataset` names whose preparation to apply."""
 
     run: Run
-    stack: Stack
+    learner: Learner
     settings: Mapping[str, Mapping[str, Any]]  # by data set, the most recently trained on first
     prepared: Mapping[str, Path]
 
@@ -54,18 +54,21 @@ class TrainedRun:
             chunks = _sound_patches(path, AudioDataset(**settings))
         whitener = self.whitener(name)
         try:
-            return np.concatenate([encode_rows(self.stack, whitener.transform(c)) for c in chunks])
+            return np.concatenate(
+                [encode_rows(self.learner, whitener.transform(c)) for c in chunks]
+            )
         except Unusable as reason:
             raise InputError(f"{path}: {reason}") from reason
 
     def transform(self, patches: ArrayLike, dataset: str | None = None) -> Rows:
         """The top codes of unwhitened rows, by default prepared as the last phase's were."""
-        rows = _rows(patches, len(self.run.layers[0].decoder_bias))
-        return encode_rows(self.stack, self.whitener(dataset).transform(rows))
+        rows = _rows(patches, self.learner.design.inputs)
+        return encode_rows(self.learner, self.whitener(dataset).transform(rows))
 
     def inverse_transform(self, codes: ArrayLike, dataset: str | None = None) -> Rows:
         """The unwhitened rows that top codes stand for."""
-        rows = decode_rows(self.stack, _rows(codes, len(self.run.layers[-1].encoder_bias)))
+        blank = np.zeros((1, self.learner.design.inputs), np.float32)
+        rows = decode_rows(self.learner, _rows(codes, encode_rows(self.learner, blank).shape[1]))
         return self.whitener(dataset).inverse_transform(rows)
 
     def whitener(self, dataset: str | None = None) -> Whitener:
@@ -98,10 +101,10 @@ def load_run(
     schedules = block.training.schedules
     run = block.run(_one_of(schedules, "schedule", schedule or schedules[0]), seed)
     datasets = study["datasets"]
-    names = [*(segment.dataset for segment in reversed(block.course)), *datasets]
+    names = [*(stage.dataset for stage in reversed(block.course)), *datasets]
     return TrainedRun(
         run,
-        run.stack(compute.select(device)),
+        run.block.learner(compute.select(device), run.schedule, folder.resolve().parent),
         {name: datasets[name]["settings"] for name in names},
         {name: folder / datasets[name]["prepared"] for name in names},
     )

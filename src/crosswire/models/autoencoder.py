@@ -1,83 +1,126 @@
-"""One denoising autoencoder (Vincent et al. 2008), for a stack of seeds at once."""
+"""One layer of a stack, which learns as a denoising autoencoder (Vincent et al. 2008) or an RBM."""
+
+from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
-from crosswire.compute.backend import Array, Backend, Batch, Denoiser, Parameter
+from crosswire.compute.backend import Array, Backend, Batch, Denoiser, Loss
+from crosswire.models.learner import Epoch
+from crosswire.models.network import Layer, Network
+from crosswire.models.optimisers import Momentum, Optimiser
+from crosswire.models.rbm import RBM
+from crosswire.models.stack import Weights
+from crosswire.models.step_source import source_digest
+
+# `step_digest()` when the fused kernels were last shown to agree with the step. After an edit to
+# the step they are not used, until they are brought in line and this is renewed.
+FUSED_FOR = "30ddbca6ffd9"
+_ROWS_FOR_AN_RBMS_LOSS = 1000
+
+
+def masks(backend: Backend, keys: Array, units: int, share: float, stream: int = 0) -> Array | None:
+    """Gates that zero each of a layer's inputs with probability `share`."""
+    return backend.uniform(keys, units, stream) >= np.float32(share) if share else None
 
 
 class Autoencoder:
-    """Masks its input, encodes it with sigmoid units and decodes it.
+    """Masks its input, encodes it and decodes it. Signals are (seeds, samples, units)."""
 
-    The loss is summed over units and averaged over the batch. Arrays are (seeds, samples, units).
-    """
-
-    def __init__(self, backend: Backend, layer: Denoiser, scale_unmasked: bool = True) -> None:
-        self.backend, self.layer = backend, layer
+    def __init__(
+        self,
+        backend: Backend,
+        layers: Sequence[Layer],
+        corruption: float,
+        loss: Loss,
+        scale_unmasked: bool = True,
+    ) -> None:
+        self.backend, self.network = backend, Network(backend, list(layers))
+        self.encoder, self.decoder = layers
+        self.weights = Weights(*self.encoder[:2], *self.decoder[:2])
+        self.corruption, self.objective = corruption, loss
         # Scaled by the share that a mask keeps, a whole input gives the sums seen in training.
-        self.unmasked_scale = np.float32(1 - layer.corruption if scale_unmasked else 1)
-        self.revision = 0  # lets others tell when codes that they kept are out of date
+        self.unmasked_scale = np.float32(1 - corruption if scale_unmasked else 1)
+        self._codes: dict[int, tuple[Array, Array]] = {}
+
+    def mask(self, keys: Array, stream: int = 0) -> Array | None:
+        return masks(self.backend, keys, self.weights.encoder.shape[1], self.corruption, stream)
 
     def encode(self, inputs: Array, keys: Array | None = None) -> Array:
         """The code of `inputs`, masked by row `keys` if there are any."""
-        layer = self.layer
-        if keys is None:
-            weights = layer.encoder * self.unmasked_scale
-        else:
-            inputs, weights = self.backend.mask(inputs, keys, layer.corruption), layer.encoder
-        return self.backend.dense(inputs, weights, layer.encoder_bias, "sigmoid")
+        if keys is not None:
+            return Network(self.backend, [self.encoder])(inputs, [self.mask(keys)])
+        scaled = self.encoder._replace(weights=self.encoder.weights * self.unmasked_scale)
+        return Network(self.backend, [scaled])(inputs)
+
+    def kept_code(self, split: Array) -> Array:
+        """The code of a whole split, which is kept until `forget_codes`."""
+        if id(split) not in self._codes:
+            self._codes[id(split)] = split, self.encode(split)
+        return self._codes[id(split)][1]
+
+    def forget_codes(self) -> None:
+        self._codes.clear()
 
     def decode(self, code: Array) -> Array:
-        layer = self.layer
-        return self.backend.dense(code, layer.decoder.mT, layer.decoder_bias, layer.output)
+        return Network(self.backend, [self.decoder])(code)
 
     def loss(self, inputs: Array, keys: Array) -> Array:
         """(seeds, samples): the loss of reconstructing `inputs` from their masked selves."""
-        return self._loss(self.encode(inputs, keys), inputs)
+        return self.network.loss(inputs, inputs, self.objective, [self.mask(keys)])
 
-    def _loss(self, code: Array, targets: Array, output: Array | None = None) -> Array:
-        layer, xp = self.layer, self.backend.xp
-        if layer.loss == "squared":
-            return xp.square((self.decode(code) if output is None else output) - targets).sum(-1)
-        sums = self.backend.dense(code, layer.decoder.mT, layer.decoder_bias)
-        return (xp.logaddexp(np.float32(0), sums) - targets * sums).sum(-1)
+    def step(self, data: Array, batch: Batch, optimiser: Optimiser, total: Array) -> None:
+        clean, gates = self.backend.take(data, batch.rows), [self.mask(batch.keys)]
+        self.network.step(clean, clean, self.objective, gates, optimiser, batch.rate, total)
 
-    def step(self, data: Array, batch: Batch) -> Array:
-        """Descend one batch's gradient, and return its loss. Fused kernels must agree with this."""
-        backend, layer = self.backend, self.layer
-        clean = backend.take(data, batch.rows)
-        noisy = backend.mask(clean, batch.keys, layer.corruption)
-        code = backend.dense(noisy, layer.encoder, layer.encoder_bias, "sigmoid")
-        output = self.decode(code)
-        loss = self._loss(code, clean, output)
+    def train(self, data: Array, epoch: Epoch, batch_size: int, optimiser: Optimiser) -> Array:
+        """Visit the rows of `data` in the epoch's order, and return each seed's summed loss."""
+        visits = (epoch.order, epoch.keys)
+        if layer := self._as_fused(optimiser):
+            total = self.backend.denoising_epoch(layer, data, *visits, batch_size, epoch.turn.rate)
+            if total is not None:
+                return total
+        total = self.backend.xp.zeros(len(epoch.order))
+        run = self.backend.loop(lambda batch: self.step(data, batch, optimiser, total), batch_size)
+        run(*visits, epoch.turn.rate)
+        return total
 
-        output_delta = output - clean
-        if layer.loss == "squared":
-            output_delta *= 2 if layer.output == "linear" else 2 * output * (1 - output)
-        code_delta = backend.dense(output_delta, layer.decoder) * code * (1 - code)
+    def _as_fused(self, optimiser: Optimiser) -> Denoiser | None:
+        """The fused kernels' one case: sigmoid units under plain SGD, by the step as it was."""
+        plain = type(optimiser) is Momentum and not (
+            optimiser.momentum or optimiser.decay or optimiser.warmup
+        )
+        output = self.decoder.activation
+        if plain and self.encoder.activation == "sigmoid" and step_digest(type(self)) == FUSED_FOR:
+            return Denoiser(*self.weights, self.corruption, output, self.objective)  # type: ignore[arg-type]
+        return None
 
-        encoder, encoder_bias, decoder, decoder_bias = map(Parameter, layer[:4])
-        backend.descend(decoder, output_delta, code, batch.rate, input_bias=decoder_bias)
-        backend.descend(encoder, noisy, code_delta, batch.rate, output_bias=encoder_bias)
-        return loss
 
-    def train_epoch(
-        self, data: Array, order: Array, keys: Array, batch_size: int, rate: float
-    ) -> Array:
-        """Visit `data` once in `order`, and return each seed's mean loss along the way."""
-        self.revision += 1
-        losses = self.backend.denoising_epoch(self.layer, data, order, keys, batch_size, rate)
-        if losses is None:
-            losses = self.plain_epoch(data, order, keys, batch_size, rate)
-        return losses / order.shape[1]
+class BoltzmannLayer(Autoencoder):
+    """Learns by contrastive divergence. Its decoder copies its encoder, until fine-tuning."""
 
-    def plain_epoch(
-        self, data: Array, order: Array, keys: Array, batch_size: int, rate: float
-    ) -> Array:
-        """An epoch of `step`, which suits any shape. Returns each seed's summed loss."""
-        losses = self.backend.xp.zeros(len(order))
+    def train(self, data: Array, epoch: Epoch, batch_size: int, optimiser: Optimiser) -> Array:
+        backend, (encoder, encoder_bias, decoder, decoder_bias) = self.backend, self.weights
+        gaussian = [layer.activation == "linear" for layer in (self.decoder, self.encoder)]
+        machine = RBM(backend, encoder, decoder_bias, encoder_bias, *gaussian)
+        run = backend.loop(lambda batch: machine.step(data, batch, optimiser), batch_size)
+        run(epoch.order, epoch.keys, epoch.turn.rate)
+        decoder[...] = encoder
+        # The steps descend no loss that they could add up.
+        sample = backend.take(
+            data, backend.array(epoch.order[:, :_ROWS_FOR_AN_RBMS_LOSS], np.int32)
+        )
+        return self.loss(sample, epoch.keys).mean(-1) * epoch.order.shape[1]
 
-        def step(batch: Batch) -> None:
-            losses[:] += self.step(data, batch).sum(-1)
 
-        self.backend.loop(step, batch_size)(order, keys, rate)
-        return losses
+def step_functions(layer: type[Autoencoder] = Autoencoder) -> tuple[Any, ...]:
+    """Everything above the back end that a step of the fused case runs."""
+    return (
+        *(layer.step, layer.mask, masks, Layer.matrix.fget),  # type: ignore[attr-defined]
+        *(Network.step, Network._forward, Network._activate, Network._loss, Network._descend),
+        *(Momentum.begin_step, Momentum.descend, Momentum.descend_bias, Momentum._parameter),
+    )
+
+
+def step_digest(layer: type[Autoencoder] = Autoencoder) -> str:
+    return source_digest(step_functions(layer))

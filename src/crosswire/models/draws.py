@@ -1,7 +1,7 @@
 """The randomness of stacked repeats, at one address."""
 
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from typing import Self
 
 import numpy as np
@@ -9,17 +9,7 @@ import numpy as np
 from crosswire.compute.backend import Array, Backend
 from crosswire.compute.randomness import address_generator
 from crosswire.errors import InputError
-from crosswire.progress import Progress
-
-# Given a training's label, its epochs and every array that it changes, the epochs still to run.
-Epochs = Callable[[str, range, Sequence[Array]], Iterator[int]]
-
-
-def all_epochs(label: str, wanted: range, state: Sequence[Array]) -> Iterator[int]:
-    progress = Progress(label, len(wanted))
-    for epoch in wanted:
-        yield epoch
-        progress.advance()
+from crosswire.models.loop import TrainingLoop
 
 
 @dataclass(frozen=True)
@@ -29,7 +19,7 @@ class Draws:
     backend: Backend
     seeds: Sequence[int]
     address: tuple[int | str, ...] = ()
-    epochs: Epochs = all_epochs
+    loop: TrainingLoop = field(default_factory=TrainingLoop)
 
     @property
     def label(self) -> str:

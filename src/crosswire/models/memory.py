@@ -13,7 +13,8 @@ import numpy as np
 
 from crosswire.compute.backend import Array
 from crosswire.models.draws import Draws
-from crosswire.models.feedforward import Distortion, Layer, Network, Task
+from crosswire.models.feedforward import Distortion, Task, fit
+from crosswire.models.network import Layer, Network
 from crosswire.models.rbm import RBM
 from crosswire.settings.association import FitSettings, MemorySettings, TunedSettings
 
@@ -110,9 +111,8 @@ class Memory:
                 (code[..., own].copy(), state) for code, state in zip(codes, states, strict=True)
             )
             *lower, into_top, out_of_top = self._tied_path(source).layers
-            fitted = Network(draws.backend, [into_top]).fit(
-                Task("cross_entropy", train, held_out), settings, draws.at(source)
-            )
+            task = Task("cross_entropy", train, held_out)
+            fitted = fit(Network(draws.backend, [into_top]), task, settings, draws.at(source))
             paths.append(Network(draws.backend, [*lower, *fitted.layers, out_of_top]))
         return replace(self, paths=paths)
 
@@ -134,7 +134,7 @@ class Memory:
             )
             distort = _on_standardised(distortions[source], channel)
             task = Task("cross_entropy", train, held_out, distort)
-            paths.append(self._tied_path(source).fit(task, settings.backfit, draws.at(source)))
+            paths.append(fit(self._tied_path(source), task, settings.backfit, draws.at(source)))
         return replace(
             self, paths=paths, top_steps=settings.top_steps, channel_steps=settings.channel_steps
         )

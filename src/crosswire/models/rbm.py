@@ -7,9 +7,11 @@ With hidden units h in {0, 1}, the energy is -a.v - b.h - v.W.h for binary visib
 from dataclasses import dataclass
 from typing import Self
 
-from crosswire.compute.backend import Activation, Array, Backend, Batch, Loop, Parameter
+from crosswire.compute.backend import Activation, Array, Backend, Batch
 from crosswire.errors import InputError
 from crosswire.models.draws import Draws
+from crosswire.models.loop import InPlace
+from crosswire.models.optimisers import Momentum, Optimiser
 from crosswire.settings.association import RBMSettings
 
 INITIAL_SPREAD = 0.01
@@ -24,6 +26,7 @@ class RBM:
     visible_bias: Array  # (S, visible)
     hidden_bias: Array  # (S, hidden)
     gaussian: bool = False
+    gaussian_hidden: bool = False  # for a stack's linear code; it only trains
 
     @classmethod
     def initial(cls, draws: Draws, visible: int, hidden: int, gaussian: bool = False) -> Self:
@@ -32,7 +35,8 @@ class RBM:
 
     def hidden(self, visible: Array) -> Array:
         """P(h = 1 | v)."""
-        return self.backend.dense(visible, self.weights, self.hidden_bias, "sigmoid")
+        activation: Activation = "linear" if self.gaussian_hidden else "sigmoid"
+        return self.backend.dense(visible, self.weights, self.hidden_bias, activation)
 
     def visible(self, hidden: Array) -> Array:
         """The mean of v given h."""
@@ -41,6 +45,9 @@ class RBM:
 
     def sample_hidden(self, visible: Array, keys: Array, stream: int = 0) -> tuple[Array, Array]:
         """P(h = 1 | v), and a draw from it."""
+        if self.gaussian_hidden:
+            mean = self.hidden(visible)
+            return mean, mean + self.backend.normal(keys, mean.shape[-1], stream)
         return self.backend.dense_sample(visible, self.weights, self.hidden_bias, keys, stream)
 
     def sample_visible(self, hidden: Array, keys: Array, stream: int = 0) -> Array:
@@ -66,53 +73,61 @@ class RBM:
     def fit(self, data: Array, settings: RBMSettings, draws: Draws) -> Self:
         """Train in place on `data`, which is (S or 1, samples, visible), by CD-k or PCD."""
         self.check(data)
-        run_epoch, state = self.epoch_loop(data, settings, draws)
-        for epoch in draws.epochs(draws.label, range(settings.epochs), state):
+        names = ("weights", "visible_bias", "hidden_bias")
+        values = {name: getattr(self, name) for name in names}
+        optimiser = Momentum(self.backend, values, settings.momentum, settings.weight_decay)
+        state = values | optimiser.arrays
+        if settings.persistent:
+            size = min(settings.batch_size, data.shape[1])
+            state["chains"] = draws.zeros(size, self.weights.shape[2])
+        run_epoch = self.backend.loop(
+            lambda batch: self.step(
+                data, batch, optimiser, settings.gibbs_steps, state.get("chains")
+            ),
+            settings.batch_size,
+        )
+
+        def take(epoch: int) -> None:
             now = draws.at("epoch", epoch)
             run_epoch(now.order(data.shape[1]), now.keys(), settings.learning_rate)
+
+        draws.loop.run(draws.label, InPlace(self.backend, state), range(settings.epochs), take)
         draws.require_finite(self.weights, settings.learning_rate)
         return self
 
-    def epoch_loop(
-        self, data: Array, settings: RBMSettings, draws: Draws
-    ) -> tuple[Loop, list[Array]]:
-        """A function that trains one epoch, and the arrays that it changes."""
-        backend, xp = self.backend, self.backend.xp
-        weights, visible_bias, hidden_bias = (
-            Parameter(value, xp.zeros_like(value) if settings.momentum else None)
-            for value in (self.weights, self.visible_bias, self.hidden_bias)
-        )
-        chains = draws.zeros(min(settings.batch_size, data.shape[1]), self.weights.shape[2])
+    def step(
+        self,
+        data: Array,
+        batch: Batch,
+        optimiser: Optimiser,
+        gibbs_steps: int = 1,
+        chains: Array | None = None,
+    ) -> None:
+        """Lower the energy of a batch, and raise that of what the machine dreams up."""
+        seen = self.backend.take(data, batch.rows)
+        positive, start = self.sample_hidden(seen, batch.keys)
+        own_chains = None if chains is None else chains[:, : seen.shape[1]]
+        dreamt = self._dream(start, batch.keys, gibbs_steps, own_chains)
+        rate, biases = optimiser.begin_step(batch.rate), (self.visible_bias, self.hidden_bias)
+        optimiser.descend(self.weights, dreamt, rate, (seen, positive), *biases)
 
-        def step(batch: Batch) -> None:
-            seen = backend.take(data, batch.rows)
-            positive, state = self.sample_hidden(seen, batch.keys)
-            if settings.persistent:
-                state = chains[:, : seen.shape[1]].copy()
-            for k in range(1, settings.gibbs_steps):
-                fantasy = self.sample_visible(state, batch.keys, 2 * k + 1)
-                _, state = self.sample_hidden(fantasy, batch.keys, 2 * k + 2)
-            if settings.persistent:
-                fantasy = self.sample_visible(state, batch.keys, 1)
-                negative, chains[:, : seen.shape[1]] = self.sample_hidden(fantasy, batch.keys, 2)
-            else:
-                # The chain ends here, so means serve: they are less noisy than draws.
-                fantasy = self.visible(state)
-                negative = self.hidden(fantasy)
-            backend.descend(
-                weights,
-                fantasy,
-                negative,
-                batch.rate,
-                minus=(seen, positive),
-                input_bias=visible_bias,
-                output_bias=hidden_bias,
-                momentum=settings.momentum,
-                decay=settings.weight_decay,
+    def _dream(
+        self, state: Array, keys: Array, steps: int, chains: Array | None
+    ) -> tuple[Array, Array]:
+        """Visible and hidden units after `steps` of Gibbs sampling, from `chains` if it has any."""
+        if chains is not None:
+            state = chains.copy()
+        for k in range(1, steps):
+            _, state = self.sample_hidden(
+                self.sample_visible(state, keys, 2 * k + 1), keys, 2 * k + 2
             )
-
-        changed = [*weights.arrays, *visible_bias.arrays, *hidden_bias.arrays, chains]
-        return backend.loop(step, settings.batch_size), changed
+        if chains is None:
+            # The chain ends here, so means serve: they are less noisy than draws.
+            visible = self.visible(state)
+            return visible, self.hidden(visible)
+        visible = self.sample_visible(state, keys, 1)
+        hidden, chains[...] = self.sample_hidden(visible, keys, 2)
+        return visible, hidden
 
     def check(self, data: Array) -> None:
         """Refuse data that the visible units cannot take."""

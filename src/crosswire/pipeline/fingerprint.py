@@ -40,10 +40,11 @@ def digest_of(path: Path) -> str:
 
 
 @cache
-def code_of(script: Path) -> Code:
+def code_of(script: Path, *chosen: str) -> Code:
+    """`chosen` are the dotted names of what the script reaches only by a setting."""
     reached: dict[tuple[Path, str], list[str]] = {}
     words: set[str] = set()  # attributes and texts, either of which may name a member
-    waiting, members = [(script, "")], set()
+    waiting, members = [(script, ""), *map(_resolve, chosen)], set()
     while waiting:
         if (part := waiting.pop()) not in reached:
             path, name = part

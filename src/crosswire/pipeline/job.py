@@ -13,13 +13,16 @@ import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from crosswire import catalogue
 from crosswire.errors import NO_ROOM, InputError
 from crosswire.pipeline.fingerprint import PACKAGE, digest, digest_of
 from crosswire.pipeline.gpus import exclusive_gpu, usable_gpus
 from crosswire.storage import partial_name, write_text
+
+if TYPE_CHECKING:
+    from crosswire.settings.training import TrainingSettings
 
 LAST_USED = "last-used"
 SOURCE_INDEX = Path(".snakemake/source-index")
@@ -36,7 +39,7 @@ class Job:
         self._root = Path(root)
         # Not an output, since Snakemake deletes those when a job fails.
         key = digest([recipe["key"], list(map(str, snakemake.output))])
-        self.checkpoint = self._root / "results/checkpoints" / f"{key}.npz"
+        self.checkpoint = self._root / "results/checkpoints" / key
         if run:
             threading.Thread(target=_end_with, args=[Path(run)], daemon=True).start()
         for name, expected in recipe["code"].items():
@@ -70,6 +73,18 @@ class Job:
 
         if source_digest(source, kind, SOURCE_INDEX) != expected:
             raise InputError(f"{source} changed during the run; run the same command again")
+
+    def training(self) -> "TrainingSettings":
+        """The training settings, once a module is seen to be the one that the key stands for."""
+        from crosswire.models.user_code import texts
+        from crosswire.settings.training import TrainingSettings
+
+        settings = TrainingSettings(**self.settings["training"])
+        if texts(settings.module) != self.settings.get("module", {}):
+            raise InputError(
+                f"{settings.module} changed during the run; run the same command again"
+            )
+        return settings
 
     def source_paths(self, source: str) -> list[Path]:
         return catalogue.locate(source, self._root / "resources")

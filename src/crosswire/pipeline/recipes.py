@@ -26,6 +26,7 @@ class Plan:
     unkeyed: Mapping[str, str] = field(default_factory=dict)  # settings such as a source's place
     name: str = ""  # its folder under results/recipes/, and its script, if not the rule's name
     script: str = ""
+    chosen: Sequence[str] = ()  # code that the settings choose, such as a learner, by dotted name
     is_right: Callable[[Path], bool] | None = None  # for an output that can be checked by itself
 
 
@@ -46,7 +47,7 @@ class Recipe:
     ) -> None:
         self.plan, self.fixed = plan, "{key}" not in patterns[0] and not plan.is_right
         self.name = plan.name or "/".join([rule, *values] if self.fixed else [rule])
-        self.code = code_of(script(plan.script or self.name.partition("/")[0]))
+        self.code = code_of(script(plan.script or self.name.partition("/")[0]), *plan.chosen)
         self.settings = to_jsonable_python(plan.settings)
         made_by: list[Recipe] = []
 

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from crosswire.errors import InputError
 from crosswire.pipeline.sources import Sources
 from crosswire.settings.datasets import origin_name
+from crosswire.settings.training import JOINT
 from crosswire.transfer.plan import Course, last_phase
 
 # Well below a modern core, and below a modest GPU at small batches.
@@ -64,6 +65,10 @@ class Estimates:
         upper_epochs = len(self.transfer.schedules) * len(last_phase(course))
         operations = max(rows, visits) * (12 * epochs * first + 10 * upper_epochs * sum(upper))
         steps = visits / self.transfer.batch_size * (epochs + upper_epochs * len(upper))
+        whole = epochs * (JOINT in self.transfer.schedules)
+        whole += len(self.transfer.schedules) * self.transfer.fine_tune_epochs
+        # A module's work is unknown. A small convolutional one does ten times a stack's.
+        operations += visits * whole * (120 if self.transfer.module else 16) * (first + sum(upper))
         minutes = seeds * operations / self.speed + steps * _SECONDS_A_STEP / 60
         codes = 8 * seeds * max(self.transfer.hidden) / width
         return Request(self._rows(name, 5 + codes) | self._models(width, seeds), minutes)
@@ -86,7 +91,8 @@ class Estimates:
 
     def _models(self, width: int, seeds: int) -> dict[str, float]:
         key = "transfer.hidden" + " or transfer.seeds_per_job" * (seeds > 1)
-        return {key: 48 * seeds * sum(self._weights(width))}
+        moments = self.transfer.optimiser != "sgd" or self.transfer.fine_tune_epochs
+        return {key: (144 if moments else 48) * seeds * sum(self._weights(width))}
 
     def _weights(self, width: int) -> list[int]:
         return [a * b for a, b in pairwise((width, *self.transfer.hidden))]

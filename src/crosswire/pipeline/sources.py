@@ -1,5 +1,6 @@
 """What a study's sources hold, found out before any job starts."""
 
+import json
 from functools import cache
 
 from crosswire import catalogue
@@ -7,6 +8,7 @@ from crosswire.data.arrays import array_shape
 from crosswire.data.digest import source_digest
 from crosswire.data.overlap import may_overlap, training_rows
 from crosswire.errors import InputError, naming
+from crosswire.models import user_code
 from crosswire.pipeline.job import SOURCE_INDEX
 from crosswire.settings.datasets import ArrayDataset, SourcedDataset, origin, origin_name
 from crosswire.settings.study import Settings
@@ -36,9 +38,21 @@ class Sources:
                 f"datasets: every model is scored on every data set, so a sample needs the same "
                 f"number of values in each, not {found}"
             )
+        self.module_texts()
         association = self.settings.association
         self.digest(association.digits, "digits", "association.digits")
         self.digest(association.speech.recordings, "audio", "association.speech.recordings")
+
+    def module_texts(self) -> dict[str, str]:
+        """Kept with the digests, so that all of a run's jobs are planned for one text."""
+        if "module" not in self.digests:
+            self.digests["module"] = json.dumps(user_code.texts(self.settings.transfer.module))
+        return dict(json.loads(self.digests["module"]))
+
+    def sample_shape(self) -> tuple[int, ...]:
+        """A square if the study has photos or sound. Otherwise none, since its rows are flat."""
+        used = map(self.origin, self.used)
+        return next(((d.size, d.size) for d in used if not isinstance(d, ArrayDataset)), ())
 
     def origin(self, name: str) -> SourcedDataset:
         return origin(self.datasets, name)

@@ -13,6 +13,7 @@ from crosswire.pipeline.resources import Estimates
 from crosswire.pipeline.sources import Sources
 from crosswire.pipeline.wildcards import format_course, format_seeds, parse_course, parse_seeds
 from crosswire.settings.datasets import DerivedDataset
+from crosswire.settings.training import plug_ins
 from crosswire.transfer.controls import datasets_of
 from crosswire.transfer.plan import course_of, seed_blocks
 
@@ -25,11 +26,16 @@ class Study:
         self.settings, self.transfer = sources.settings, sources.settings.transfer
         self.compared = datasets_of(self.transfer.curricula)
         # Without the defaults, which count as code, so that a new setting changes no key.
-        self._training = self.transfer.training.model_dump(exclude_defaults=True)
+        self._training: dict[str, Any] = {
+            "training": self.transfer.training.model_dump(exclude_defaults=True)
+        }
+        self.learner = [f"crosswire.learners.{self.transfer.learner}.LEARNER"]
+        if self.transfer.learner != "stack":
+            self._training |= {"shape": sources.sample_shape(), "module": sources.module_texts()}
 
     def course(self, curriculum: str) -> str:
-        epochs = self.transfer.epochs_per_layer
-        return format_course(course_of(curriculum, epochs, self.sources.same_size))
+        epochs, cut = self.transfer.epochs_per_layer, self.transfer.phases_can_be_cut
+        return format_course(course_of(curriculum, epochs, self.sources.same_size, cut))
 
     def unwhitened(self, dataset: str) -> Recipe:
         """The patches that a data set's models are trained on."""
@@ -51,6 +57,7 @@ class Study:
             *named,
             association.digits,
             association.speech.recordings,
+            self.settings.mnist.source,
             *catalogue.CATALOGUE,
         ]:
             if origin := catalogue.downloads(source).get(file):
@@ -79,15 +86,16 @@ class Study:
         return Plan(settings, {"patches": self.unwhitened(name)}, self.estimates.whitening(name))
 
     def train(self, course: str, seeds: str) -> Plan:
-        segments, before = parse_course(course), course.rpartition("/")[0]
-        name, _, _, paced_by = segments[-1]
+        stages, before = parse_course(course), course.rpartition("/")[0]
+        name, _, _, paced_by = stages[-1]
         inputs: dict[str, Any] = {
             "data": self.job("whiten", name),
             "pace": self.unwhitened(paced_by) if paced_by else [],
             "start": self.job("train", before, seeds) if before else [],
         }
-        settings = {"training": self._training, "whitened": self.settings.is_whitened(name)}
-        return Plan(settings, inputs, self.estimates.training(segments, len(parse_seeds(seeds))))
+        settings = {**self._training, "whitened": self.settings.is_whitened(name)}
+        request = self.estimates.training(stages, len(parse_seeds(seeds)))
+        return Plan(settings, inputs, request, chosen=self.learner)
 
     def export_run(self, schedule: str, curriculum: str, seed: str) -> Plan:
         self.settings.check_curriculum("the target", curriculum)
@@ -101,17 +109,19 @@ class Study:
     def score(self, course: str, tested_on: str) -> Plan:
         names = tested_on.split("/")
         inputs = {"models": self.models(course), "data": [self.job("whiten", n) for n in names]}
-        return Plan({"tested_on": names}, inputs, self.estimates.scoring(names))
+        chosen = [*self.learner, *(f"crosswire.metrics.{m}.errors" for m in plug_ins("metrics"))]
+        return Plan({"tested_on": names}, inputs, self.estimates.scoring(names), chosen=chosen)
 
     def baselines(self, name: str) -> Plan:
         whitened = self.settings.is_whitened(name)
-        settings = {"training": self._training, "whitened": whitened, "seeds": self.transfer.seeds}
-        return Plan(settings, {"data": self.job("whiten", name)}, self.estimates.scoring([name]))
+        settings = {**self._training, "whitened": whitened, "seeds": self.transfer.seeds}
+        inputs = {"data": self.job("whiten", name)}
+        return Plan(settings, inputs, self.estimates.scoring([name]), chosen=self.learner)
 
     def diagnose(self, course: str) -> Plan:
         name = parse_course(course)[-1].dataset
         inputs = {"models": self.models(course), "data": self.job("whiten", name)}
-        return Plan({}, inputs, self.estimates.scoring([name]))
+        return Plan({}, inputs, self.estimates.scoring([name]), chosen=self.learner)
 
     def gather_scores(self) -> Plan:
         curricula, names = self.transfer.curricula, self.compared

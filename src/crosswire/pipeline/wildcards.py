@@ -2,10 +2,11 @@
 
 import re
 
-from crosswire.transfer.plan import Course, Segment
+from crosswire.settings.training import SCHEDULES
+from crosswire.transfer.plan import Course, Stage
 
 _NAME = r"[\w-]+"
-_SEGMENT = rf"({_NAME})\.(\d+)(\.continued)?(?:@({_NAME}))?(?:~\d+)?"
+_STAGE = rf"({_NAME})\.(\d+)(\.continued)?(?:@({_NAME}))?(?:~\d+)?"
 _NUMBERED_FROM = 16  # Snakemake takes a path that ends in 20 like parts for an endless recursion
 
 CONSTRAINTS = {
@@ -14,7 +15,7 @@ CONSTRAINTS = {
     "seeds": r"\d+-\d+",
     "seed": r"seed\d+",
     "key": "[0-9a-f]{12}",
-    "schedule": "interleaved|layerwise",
+    "schedule": "|".join(SCHEDULES),
     "curriculum": r"[\w+-]+",
     "tested_on": rf"{_NAME}(?:/{_NAME})*",
     "download": r"[\w.-]+/[\w.-]+",
@@ -22,7 +23,7 @@ CONSTRAINTS = {
 
 
 def format_course(course: Course) -> str:
-    """One folder a segment, as in `audio.83/images.83`, so that shared work is a shared folder."""
+    """One folder a stage, as in `audio.83/images.83`, so that shared work is a shared folder."""
     return "/".join(
         f"{name}.{epochs}{'.continued' * continues}{f'@{pace}' * bool(pace)}"
         + f"~{number}" * (number >= _NUMBERED_FROM)
@@ -31,8 +32,8 @@ def format_course(course: Course) -> str:
 
 
 def parse_course(text: str) -> Course:
-    segments = re.findall(_SEGMENT, text)
-    return tuple(Segment(name, int(n), bool(more), pace) for name, n, more, pace in segments)
+    stages = re.findall(_STAGE, text)
+    return tuple(Stage(name, int(n), bool(more), pace) for name, n, more, pace in stages)
 
 
 def format_seeds(seeds: range) -> str:

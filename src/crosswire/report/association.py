@@ -8,8 +8,9 @@ import pandas as pd
 from crosswire import tidy
 from crosswire.association.scoring import NEW_SPEAKER
 from crosswire.report import association_figures as figures
-from crosswire.report.statistics import holm, mean_interval, readable, verdicts
+from crosswire.report.contrasts import Contrast, compare
 from crosswire.report.tables import read_table, write_table
+from crosswire.report.wording import readable, verdicts
 from crosswire.storage import write_text
 
 MEAN = "mean"
@@ -53,16 +54,17 @@ class Results:
 
     def summary(self) -> pd.DataFrame:
         """Each score's mean over the repeats, with its 95% interval."""
-        return pd.DataFrame(
-            {"model": model, "direction": direction, "metric": metric, "repeats": self.repeats}
-            | dict(zip(("estimate", "ci_low", "ci_high"), mean_interval(values), strict=False))
-            for (model, direction, metric), values in self.rows.groupby(
-                ["model", "direction", "metric"], sort=False
-            )["value"]
-        )
+        keys = ["model", "direction", "metric"]
+        groups = dict(iter(self.rows.groupby(keys, sort=False)["value"]))
+        means = compare([Contrast(values) for values in groups.values()])
+        table = pd.DataFrame(list(groups), columns=keys).assign(repeats=self.repeats)
+        return table.join(means[["estimate", "ci_low", "ci_high"]])
 
     def difference(self, model: str, other: str, metric: str, scale: float, form: str) -> str:
-        gap = mean_interval(scale * (self.values(model, metric) - self.values(other, metric)))
+        gap = (
+            scale
+            * compare([Contrast(self.values(model, metric), self.values(other, metric))]).iloc[0]
+        )
         if self.repeats == 1:
             return f"{gap.estimate:{form}}, untested with one repeat"
         return f"{gap.estimate:{form}}, 95% interval {gap.ci_low:{form}} to {gap.ci_high:{form}}"
@@ -141,10 +143,9 @@ def unpaired(results: Results, folder: Path) -> None:
     contrasts = [(name, "pairs") for name in list(labels)[1:]] + [("unpaired_all", "more_epochs")]
     table = pd.DataFrame(
         {"model": name, "against": other, "accuracy": results.values(name).mean()}
-        | mean_interval(results.values(name) - results.values(other))._asdict()
         for name, other in contrasts
-    )
-    table["p_holm"] = holm(table["p_value"])
+    ).join(compare([Contrast(results.values(a), results.values(b)) for a, b in contrasts]))
+    table["p_holm"] = table.pop("p_holm")
     table["verdict"] = verdicts(table, "helps", "hurts")
     numbers = table[["estimate", "ci_low", "ci_high"]]
     points = table.assign(note="", **(100 * numbers).round(2))

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from crosswire import storage
 from crosswire.association.templates import TEMPLATES
-from crosswire.report.statistics import mean_interval
+from crosswire.report.contrasts import Contrast, compare
 from crosswire.report.style import new_figure, save_figure, show_tiles
 
 _MOST_TILES = 15
@@ -54,7 +54,8 @@ def conditions(accuracy: pd.DataFrame, labels: Mapping[str, str], path: Path) ->
     for index, (name, chosen) in enumerate(groups.items()):
         rows = accuracy[accuracy["direction"].isin(chosen)]
         by_repeat = 100 * rows.pivot_table("value", "repeat", "model")
-        centre, low, high = np.array([mean_interval(by_repeat[key])[:3] for key in labels]).T
+        means = compare([Contrast(by_repeat[key]) for key in labels])
+        centre, low, high = means[["estimate", "ci_low", "ci_high"]].to_numpy().T
         places = np.arange(len(labels)) + 0.2 * (index - (len(groups) - 1) / 2)
         spread = (centre - low, high - centre)
         axes.errorbar(centre, places, xerr=spread, fmt="os^"[index], capsize=2, label=name)

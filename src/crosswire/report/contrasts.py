@@ -1,134 +1,55 @@
-"""Table 1's rows: the effect of each switch, its two parts, and what they allow one to say.
-
-A switch gives the target fewer epochs (exposure) and gives the others to a source (source). The
-model that is trained on the target's phases alone lies between the two, and parts them.
-"""
+"""The one function behind every estimate, interval and verdict. It knows numbers, and no words."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
+from statsmodels.stats.multitest import multipletests
+from statsmodels.stats.weightstats import DescrStatsW
 
-from crosswire.report import statistics
-from crosswire.report.scores import SCHEDULE_NAMES, Scores, learning
-from crosswire.report.statistics import mean_interval
-from crosswire.transfer.controls import (
-    Experiment,
-    compared,
-    experiment_numbers,
-    sources_of,
-    target_of,
-    without_sources,
-)
-
-PARTS = ("exposure", "source")
-_PREFIXES = ("", *(f"{part}_" for part in PARTS))
-COLUMNS = [
-    *("contrast", "estimate", "ci_low", "ci_high", "p_value", "p_holm", "seeds", "label"),
-    *("verdict", "note", "learned", "hypothesis", "curriculum", "tested_on", "metric"),
-    *("sources", "percent", "percent_over_pca"),
-    *(
-        f"{part}_{column}"
-        for part in PARTS
-        for column in ("estimate", "ci_low", "ci_high", "p_value", "p_holm", "percent")
-    ),
-]
+ALPHA = 0.05
+COLUMNS = ["estimate", "ci_low", "ci_high", "p_value", "p_holm", "seeds"]
 
 
-def contrasts(scores: Scores, curricula: Sequence[str]) -> pd.DataFrame:
-    """Single minus multi-modal error for each pair, then interleaved minus layer-wise of those."""
-    numbers = experiment_numbers(curricula)
-    first, second = [], []
-    for switch in sorted(compared(curricula), key=lambda c: numbers[Experiment("interleaved", c)]):
-        target = target_of(switch)
-        names = [
-            "-".join(str(numbers[Experiment(schedule, c)]) for c in (target, switch))
-            for schedule in scores.schedules
-        ]
-        for name, schedule in zip(names, scores.schedules, strict=True):
-            label = f"{target} - {switch}, {SCHEDULE_NAMES[schedule]}"
-            row = {"hypothesis": 1, "contrast": name, "label": label}
-            first.append(row | _measure(scores, switch, {schedule: +1}))
-        if len(names) == 2:
-            label = f"{target}: gain interleaved - layer-wise"
-            row = {"hypothesis": 2, "contrast": "({})-({})".format(*names), "label": label}
-            second.append(row | _measure(scores, switch, {"interleaved": +1, "layerwise": -1}))
-    table = pd.DataFrame(first + second, columns=COLUMNS).astype({"estimate": float})
-    table["p_holm"] = statistics.holm(table["p_value"])
-    # The parts of the switches' effects are a family of their own.
-    tested = table[[f"{part}_p_value" for part in PARTS]].where(table["hypothesis"] == 1, axis=0)
-    table[[f"{part}_p_holm" for part in PARTS]] = statistics.holm(tested)
-    table["verdict"] = _verdicts(table)
-    return table
+class Contrast(NamedTuple):
+    """One outcome of two arms, with a value for each seed. Without values it is not measured."""
+
+    first: ArrayLike = ()
+    second: ArrayLike = 0
+    in_family: bool = True  # whether its p-value is corrected, and counts in the others' correction
 
 
-def _measure(scores: Scores, switch: str, weights: dict[str, int]) -> dict[str, Any]:
-    """The columns for a sum of the switch's gains under some schedules, with these `weights`."""
-    target = target_of(switch)
-    single, unaided, multi = (
-        sum(weight * scores.errors(schedule, name, target) for schedule, weight in weights.items())
-        for name in (target, without_sources(switch), switch)
-    )
-    whole = np.mean([scores.errors(schedule, target, target).mean() for schedule in weights])
-    models = [(schedule, name, target) for schedule in weights for name in (target, switch)]
-    row: dict[str, Any] = learning([scores.share(*model) for model in models]) | {
-        "curriculum": switch,
-        "tested_on": target,
-        "metric": scores.metric,
-        "sources": ", ".join(sources_of(switch)),
-        "percent_over_pca": min(scores.over_pca(*model) for model in models),
-    }
-    gains = (single - multi, single - unaided, unaided - multi)
-    for prefix, gain in zip(_PREFIXES, gains, strict=True):
-        interval = mean_interval(gain)
-        row |= {prefix + column: value for column, value in interval._asdict().items()}
-        row[f"{prefix}percent"] = 100 * interval.estimate / whole
+def compare(contrasts: Sequence[Contrast]) -> pd.DataFrame:
+    """A row for each: the mean of first - second, its 95% interval, and its paired t test.
+
+    `p_holm` is Holm's correction over the family. `signs` reads the verdicts from it.
+    """
+    differences = (np.asarray(np.subtract(c.first, c.second), float) for c in contrasts)
+    table = pd.DataFrame(list(map(_student, differences)), columns=COLUMNS, dtype=float)
+    tested = table["p_value"].notna() & np.array([c.in_family for c in contrasts], bool)
+    if tested.any():
+        table.loc[tested, "p_holm"] = multipletests(table["p_value"][tested], method="holm")[1]
+    return table.astype({"seeds": int})
+
+
+def signs(table: pd.DataFrame, prefix: str = "") -> pd.Series:
+    """+1 or -1 for each row whose `p_holm` is significant, otherwise 0."""
+    return np.sign(table[f"{prefix}estimate"]).where(table[f"{prefix}p_holm"] < ALPHA, 0)
+
+
+def _student(sample: np.ndarray) -> dict[str, float]:
+    """Without any spread there is nothing to test."""
+    if not np.isfinite(sample).all():
+        raise ValueError("a score is missing or not finite")
+    row: dict[str, float] = {"seeds": len(sample)}
+    if len(sample):
+        row["estimate"] = mean = float(sample.mean())
+    if len(sample) > 1:
+        row["ci_low"] = row["ci_high"] = mean
+        if np.ptp(sample):
+            summary = DescrStatsW(sample)
+            row["ci_low"], row["ci_high"] = summary.tconfint_mean(ALPHA)
+            row["p_value"] = summary.ttest_mean()[1]
     return row
-
-
-def support(table: pd.DataFrame) -> pd.Series:
-    """+1 where a row is evidence for its hypothesis, -1 where against, and otherwise 0."""
-    total = statistics.signs(table)
-    # An effect counts only if the source is seen to cause it, and not just the fewer epochs.
-    signs = total.where(statistics.signs(table, "source_") == total, 0)
-    for place in table.index[table["hypothesis"] == 2]:
-        # The schedule that fares better gains more only if it gains at all.
-        better = _by_schedule(table, place).index[int(total[place] < 0)]
-        signs[place] = -total[place] if signs[better] > 0 else 0
-    return signs
-
-
-def _by_schedule(table: pd.DataFrame, place: Any) -> pd.DataFrame:
-    """The interleaved and layer-wise rows whose difference stands at `place`."""
-    return table[(table["hypothesis"] == 1) & (table["curriculum"] == table["curriculum"][place])]
-
-
-def _verdicts(table: pd.DataFrame) -> pd.Series:
-    words = statistics.verdicts(table, "the switch helps", "the switch hurts")
-    total, exposure, source = (statistics.signs(table, prefix) for prefix in _PREFIXES)
-    counts = support(table)
-    for place in table.index:
-        if table["hypothesis"][place] == 2 and total[place]:
-            better = "interleaved" if total[place] > 0 else "layer-wise"
-            if counts[place]:
-                words[place] = f"{better} gains more"
-            elif (_by_schedule(table, place)["estimate"] < 0).all():
-                words[place] = f"both schedules lose, {better} less"
-            else:
-                words[place] = f"{better} fares better, with no evidence of a gain from the source"
-        elif table["sources"][place] and (total[place] or exposure[place] or source[place]):
-            clauses = [words[place]] if counts[place] else []
-            if total[place] and not counts[place] and exposure[place] != total[place]:
-                clauses.append(f"the error {'falls' if total[place] > 0 else 'rises'}")
-            if exposure[place]:
-                effect = "help" if exposure[place] > 0 else "hurt"
-                clauses.append(f"fewer epochs on the target {effect}")
-            words[place] = "; ".join([*clauses, source_words(source[place])])
-    return words
-
-
-def source_words(sign: float) -> str:
-    if not sign:
-        return "no evidence on the source itself"
-    return f"the source itself {'helps' if sign > 0 else 'hurts'}"

@@ -5,15 +5,15 @@ from pathlib import Path
 
 import pandas as pd
 
-from crosswire.report import statistics
-from crosswire.report.scores import NOT_LEARNED, SCHEDULE_NAMES, Scores, learning
-from crosswire.report.statistics import Interval, mean_interval
+from crosswire.report import wording
+from crosswire.report.contrasts import Contrast, compare, signs
+from crosswire.report.scores import NOT_LEARNED, SCHEDULE_NAMES, Scores
 from crosswire.report.style import COLOURS, GREY, new_figure, save_blank, save_figure
 from crosswire.report.tables import write_table
 from crosswire.report.verdicts import NO_PAIRS, conclusion
-from crosswire.settings.transfer import SCHEDULES
+from crosswire.settings.training import GREEDY, SCHEDULES
 from crosswire.storage import write_text
-from crosswire.transfer.controls import Effect, Experiment, experiment_numbers, target_of
+from crosswire.transfer.controls import Arm, Effect, experiment_numbers, target_of
 
 COLUMNS = [
     *("contrast", "estimate", "ci_low", "ci_high", "p_value", "p_holm", "seeds", "label"),
@@ -29,36 +29,46 @@ KEY = (
 )
 
 
-def measure(scores: Scores, planned: Sequence[Effect]) -> pd.DataFrame:
-    """One row for each effect and schedule, without verdicts."""
-    rows = []
-    for effect in planned:
-        target, pair = target_of(effect.switch), (effect.reference, effect.model)
-        for schedule in scores.schedules:
-            row: dict[str, object] = {
-                "contrast": effect.name,
-                "label": " - ".join(pair),
+def _table(
+    scores: Scores, compared: Sequence[tuple[dict[str, str], Arm, Arm]], apart: str = ""
+) -> pd.DataFrame:
+    """A row for each pair of arms, with its own columns. Those named `apart` get no verdict."""
+    rows, contrasts = [], []
+    for row, first, second in compared:
+        target = target_of(row["curriculum"])
+        contrast, learned = Contrast(), dict[str, object](learned=False, note=row.get("obstacle"))
+        if not row.get("obstacle"):
+            contrast, learned = scores.contrast(first, second, target)
+        rows.append({**row, **learned, "tested_on": target, "metric": scores.metric})
+        contrasts.append(contrast._replace(in_family=row["contrast"] != apart))
+    return pd.DataFrame(pd.DataFrame(rows).join(compare(contrasts), how="right"), columns=COLUMNS)
+
+
+def measure(scores: Scores, planned: Sequence[Effect], apart: str = "") -> pd.DataFrame:
+    """One row for each effect and schedule."""
+    compared = [
+        (
+            {
+                "contrast": name,
+                "label": f"{reference} - {model}",
                 "schedule": schedule,
-                "curriculum": effect.switch,
-                "tested_on": target,
-                "metric": scores.metric,
-            }
-            if effect.obstacle:
-                row |= Interval()._asdict() | {"learned": False, "note": effect.obstacle}
-            else:
-                reference, model = (scores.errors(schedule, c, target) for c in pair)
-                row |= mean_interval(reference - model)._asdict()
-                row |= learning([scores.share(schedule, c, target) for c in pair])
-            rows.append(row)
-    return pd.DataFrame(rows, columns=COLUMNS).astype({"estimate": float})
+                "curriculum": switch,
+                "obstacle": obstacle,
+            },
+            Arm(schedule, reference),
+            Arm(schedule, model),
+        )
+        for switch, name, reference, model, obstacle in planned
+        for schedule in scores.schedules
+    ]
+    table = _table(scores, compared, apart)
+    return table.assign(verdict=wording.verdicts(table, "helps", "hurts"))
 
 
 def split_effects(scores: Scores, planned: Sequence[Effect]) -> pd.DataFrame:
-    table = measure(scores, planned)
     # Table 1 has tested the totals; a second correction could only contradict it.
-    is_part = table["contrast"] != "total"
-    table["p_holm"] = statistics.holm(table["p_value"].where(is_part))
-    table["verdict"] = statistics.verdicts(table, "helps", "hurts").where(is_part, "see Table 1")
+    table = measure(scores, planned, apart="total")
+    table["verdict"] = table["verdict"].where(table["contrast"] != "total", "see Table 1")
     table["place"] = table.groupby(["curriculum", "schedule"], sort=False).ngroup()
     return table.sort_values("place", kind="stable").drop(columns="place")
 
@@ -66,24 +76,19 @@ def split_effects(scores: Scores, planned: Sequence[Effect]) -> pd.DataFrame:
 def compare_schedules(scores: Scores, curricula: Sequence[str]) -> pd.DataFrame:
     """Interleaved minus layer-wise error: the contrasts 1-3, 2-4, 5-7 and 6-8."""
     numbers = experiment_numbers(curricula)
-    rows = []
-    for schedule, curriculum in sorted(numbers, key=numbers.__getitem__):
-        if schedule == SCHEDULES[0] and len(scores.schedules) == len(SCHEDULES):
-            target = target_of(curriculum)
-            interleaved, layerwise = (scores.errors(s, curriculum, target) for s in SCHEDULES)
-            row: dict[str, object] = {
-                "contrast": "-".join(str(numbers[Experiment(s, curriculum)]) for s in SCHEDULES),
+    compared = []
+    for first in sorted(numbers, key=numbers.__getitem__):
+        if first.schedule == GREEDY[0] and set(GREEDY) <= set(scores.schedules):
+            second = first._replace(schedule=GREEDY[1])
+            row = {
+                "contrast": f"{numbers[first]}-{numbers[second]}",
                 "label": "interleaved - layer-wise",
                 "schedule": "",
-                "curriculum": curriculum,
-                "tested_on": target,
-                "metric": scores.metric,
+                "curriculum": first.curriculum,
             }
-            shares = [scores.share(s, curriculum, target) for s in SCHEDULES]
-            rows.append(row | mean_interval(interleaved - layerwise)._asdict() | learning(shares))
-    table = pd.DataFrame(rows, columns=COLUMNS).astype({"estimate": float})
-    table["p_holm"] = statistics.holm(table["p_value"])
-    table["verdict"] = statistics.verdicts(table, "layer-wise is better", "interleaved is better")
+            compared.append((row, first, second))
+    table = _table(scores, compared)
+    table["verdict"] = wording.verdicts(table, "layer-wise is better", "interleaved is better")
     return table
 
 
@@ -122,7 +127,7 @@ def write_controls(
     parts, schedules = split_effects(scores, planned), compare_schedules(scores, curricula)
     table = pd.concat([parts, schedules], ignore_index=True)
     claim = "The thesis's third finding, that layer-wise training beats interleaved"
-    answer = conclusion(schedules, statistics.signs(schedules))
+    answer = conclusion(schedules, signs(schedules))
     verdicts = [f"{claim}: {answer}"] if experiment_numbers(curricula) else []
     verdicts += [explain(rows) for _, rows in parts.groupby("curriculum", sort=False)]
     shown = pd.DataFrame(
@@ -131,10 +136,10 @@ def write_controls(
             "Schedule": [SCHEDULE_NAMES.get(name, "both") for name in table["schedule"]],
             "Contrast": list(table["contrast"]),
             "Compares": list(table["label"]),
-            **statistics.readable(table),
+            **wording.readable(table),
         }
     )
-    notes = [*verdicts, KEY, statistics.method(scores.seeds)] if verdicts else [NO_PAIRS]
+    notes = [*verdicts, KEY, wording.method(scores.seeds)] if verdicts else [NO_PAIRS]
     title = f"Controls: differences in test error (metric: {scores.metric})"
     write_table(path, table, title, notes, shown)
     write_text(verdict, "".join(f"{line}\n" for line in verdicts))
@@ -155,9 +160,9 @@ def _draw(parts: pd.DataFrame, path: Path) -> None:
             kind = SCHEDULES.index(str(schedule))
             axes.errorbar(
                 steps["estimate"],
-                [names.index(name) + 0.3 * kind - 0.15 for name in steps["contrast"]],
+                [names.index(name) + 0.25 * kind - 0.25 for name in steps["contrast"]],
                 xerr=steps["ci_high"] - steps["estimate"],
-                fmt="os"[kind],
+                fmt="osD"[kind],
                 markersize=4,
                 color=COLOURS[kind],
                 label=SCHEDULE_NAMES[str(schedule)],
@@ -167,5 +172,5 @@ def _draw(parts: pd.DataFrame, path: Path) -> None:
         axes.invert_yaxis()
         axes.set(title=switch, xlabel="Error saved, with its 95% interval (positive helps)")
         if place == 1:
-            figure.legend(loc="outside lower center", ncols=2)
+            figure.legend(loc="outside lower center", ncols=3)
     save_figure(figure, path)

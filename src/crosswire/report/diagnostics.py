@@ -10,11 +10,12 @@ from crosswire.report.tables import write_table
 from crosswire.transfer.controls import phases_of
 
 PLACE = ["curriculum", "schedule", "phase", "trained_on", "layer"]
-MEASURES = ["unused", "saturated", "weight_norm", "effective_rank"]
+MEASURES = ["unused", "saturated", "weight_norm", "effective_rank", "structureless"]
 NOTE = (
     "Means over seeds, on the validation split of the phase's data set. An unused unit barely "
-    "varies, or barely reaches the decoder; a saturated one stays near 0 or 1. By eye, the "
-    "thesis reckons that about half of layer 1's units are unused, and up to 60% for audio."
+    "varies, or barely reaches the decoder; a saturated one stays near 0 or 1. A "
+    "structureless filter of layer 1 has no spatial correlation. By eye, the thesis reckons that "
+    "about half of layer 1's filters are so, and up to 60% for audio, and calls those unused."
 )
 
 
@@ -30,7 +31,7 @@ def write_diagnostics(path: Path, curricula: Sequence[str], measured: Mapping[st
     table = table[[*PLACE, "seed", *MEASURES]].sort_values([*PLACE, "seed"])
     shown = table.groupby(PLACE, as_index=False)[MEASURES].mean()
     shown["schedule"] = shown["schedule"].map(SCHEDULE_NAMES)
-    for share in ("unused", "saturated"):
-        shown[share] = shown[share].map("{:.1%}".format)
+    for share in ("unused", "saturated", "structureless"):
+        shown[share] = shown[share].map("{:.1%}".format, na_action="ignore").fillna("")
     shown.columns = [column.replace("_", " ").capitalize() for column in shown.columns]
     write_table(path, table, "Diagnostics for each layer and phase", [NOTE], shown)

@@ -8,15 +8,15 @@ from matplotlib.lines import Line2D
 
 from crosswire.report.scores import SCHEDULE_NAMES, Scores
 from crosswire.report.style import COLOURS, GREY, new_figure, save_blank, save_figure
-from crosswire.transfer.controls import Experiment, experiment_numbers, target_of
+from crosswire.transfer.controls import Arm, experiment_numbers, target_of
 from crosswire.transfer.runs import load_block
 
 
 def draw_boxes(path: Path, scores: Scores, curricula: Sequence[str]) -> None:
     """Figure 6: a box for each experiment. Errors on different test sets share no axis."""
     numbers = experiment_numbers(curricula)
-    experiments = [Experiment(schedule, c) for schedule in scores.schedules for c in curricula]
-    by_target: dict[str, list[Experiment]] = {}
+    experiments = [Arm(schedule, c) for schedule in scores.schedules for c in curricula]
+    by_target: dict[str, list[Arm]] = {}
     for experiment in sorted(experiments, key=lambda e: (e not in numbers, numbers.get(e))):
         by_target.setdefault(target_of(experiment.curriculum), []).append(experiment)
     figure = new_figure(8, 0.5 + 0.9 * len(by_target) + 0.35 * len(experiments))
@@ -52,7 +52,7 @@ def read_curves(blocks: Sequence[str]) -> pd.DataFrame:
     return pd.DataFrame(
         {"schedule": schedule, **row}
         for block in map(load_block, map(Path, blocks))
-        for schedule in block.weights
+        for schedule in block.states
         for seed in block.seeds
         for row in block.run(schedule, seed).curves()
     )
@@ -73,18 +73,22 @@ def draw_curves(path: Path, number: int, curves: Mapping[str, pd.DataFrame]) -> 
             per_unit = (rows["valid_error"] / rows["units"]).groupby([rows["layer"], rows["epoch"]])
             for layer, curve in per_unit.mean().unstack().iterrows():
                 axes.plot(curve, line, color=_colour(layer), linewidth=1.6)
-        datasets = rows[rows["layer"] == 1].groupby("epoch")["dataset"].first()
+        datasets = rows[rows["layer"] == rows["layer"].max()].groupby("epoch")["dataset"].first()
         for epoch in datasets.index[datasets != datasets.shift()][1:]:
             axes.axvline(epoch - 0.5, color=GREY, linewidth=0.6)
         axes.set(title=SCHEDULE_NAMES[schedule], xlabel="Epoch of that layer", yscale="log")
         axes.locator_params(axis="x", integer=True)
     grid[0].set_ylabel("Validation error per unit (mean over seeds)")
-    layers = sorted(set(rows["layer"]))
-    handles = [Line2D([], [], color=_colour(layer), label=f"layer {layer}") for layer in layers]
+    layers = sorted(set(curves[multi]["layer"]))
+    handles = [Line2D([], [], color=_colour(layer), label=_name(layer)) for layer in layers]
     handles.append(Line2D([], [], color="black", linestyle=":", label=single))
     handles.append(Line2D([], [], color="black", label=multi))
     figure.legend(handles=handles, loc="outside lower center", ncols=min(len(handles), 6))
     save_figure(figure, path)
+
+
+def _name(layer: int) -> str:
+    return f"layer {layer}" if layer else "end to end"
 
 
 def _colour(layer: int) -> str:

@@ -10,19 +10,22 @@ import numpy as np
 from matplotlib.axes import Axes
 from numpy.typing import NDArray
 
+from crosswire import compute
 from crosswire.data.whitening import Whitener
 from crosswire.report.samples import as_tiles
 from crosswire.report.scores import SCHEDULE_NAMES
 from crosswire.report.style import new_figure, panels, save_blank, save_figure, show_tiles
 from crosswire.transfer.runs import load_block
+from crosswire.transfer.scoring import load_split
 
 Array = NDArray[Any]
+_MOST_SAMPLES = 4000
 
 
 def in_pixel_space(encoders: Sequence[Array], unwhiten: Callable[[Array], Array]) -> list[Array]:
     """For each layer, the direction of patch space (a row) that excites each unit most.
 
-    It is exact for layer 1. Above it the sigmoids are taken as linear, so weights multiply.
+    It is exact for layer 1. Above it the units are taken as linear, so weights multiply.
     """
     origin = unwhiten(np.zeros((1, len(encoders[0])), dtype=np.float32))
     return [unwhiten(weights.T) - origin for weights in accumulate(encoders, np.matmul)]
@@ -30,7 +33,10 @@ def in_pixel_space(encoders: Sequence[Array], unwhiten: Callable[[Array], Array]
 
 def read_features(block: Path, prepared: Path, schedule: str, seed: int, most: int) -> list[Array]:
     """The first `most` features of each layer of one run, which was trained on `prepared`."""
-    encoders = [layer.encoder for layer in load_block(block).run(schedule, seed).layers]
+    backend = compute.select("cpu")
+    learner = load_block(block).run(schedule, seed).block.learner(backend, schedule)
+    maps = learner.maps(load_split(backend, prepared, "train", _MOST_SAMPLES))
+    encoders = [encoder[0] for encoder, _ in maps]
     unwhiten = Whitener.load(prepared / "whitener.npz").inverse_transform
     return [features[:most] for features in in_pixel_space(encoders, unwhiten)]
 

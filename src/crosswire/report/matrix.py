@@ -6,7 +6,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from crosswire.report import statistics
+from crosswire.report import wording
+from crosswire.report.contrasts import signs
 from crosswire.report.controls import measure
 from crosswire.report.scores import SCHEDULE_NAMES, Scores
 from crosswire.report.style import DIVERGING, new_figure, save_figure
@@ -22,8 +23,6 @@ KEY = (
 
 def transfer_matrix(scores: Scores, cells: Sequence[Effect]) -> pd.DataFrame:
     table = measure(scores, cells).rename(columns={"contrast": "source", "tested_on": "target"})
-    table["p_holm"] = statistics.holm(table["p_value"])
-    table["verdict"] = statistics.verdicts(table, "helps", "hurts")
     table["percent"] = [
         100 * row.estimate / scores.errors(row.schedule, row.target, row.target).mean()
         if row.seeds
@@ -43,11 +42,11 @@ def write_matrix(path: Path, figure: Path, scores: Scores, cells: Sequence[Effec
             "Source": list(table["source"]),
             "Target": list(table["target"]),
             "Error saved": [_percent(value) for value in table["percent"]],
-            **statistics.readable(table),
+            **wording.readable(table),
         }
     )
     title = f"Transfer matrix (metric: {scores.metric})"
-    write_table(path, table, title, [KEY, statistics.method(scores.seeds)], shown)
+    write_table(path, table, title, [KEY, wording.method(scores.seeds)], shown)
     _draw(table, figure)
 
 
@@ -66,7 +65,7 @@ def _draw(table: pd.DataFrame, path: Path) -> None:
     for axes, (schedule, rows) in zip(panels, schedules, strict=True):
         grid = rows.pivot(index="source", columns="target", values="percent").loc[names, names]
         image = axes.imshow(grid, cmap=DIVERGING, vmin=-limit, vmax=limit)
-        for row, sign in zip(rows.itertuples(), statistics.signs(rows), strict=True):
+        for row, sign in zip(rows.itertuples(), signs(rows), strict=True):
             text = _percent(row.percent) + "*" * bool(sign)
             axes.annotate(
                 "n/a" if not row.seeds else text if row.learned else f"({text})",

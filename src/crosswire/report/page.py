@@ -88,7 +88,7 @@ def against_baselines(scores: Scores, curricula: Sequence[str]) -> str:
     table.columns = pd.Index(["Tested on", "Model", "Error", "Share of the mean patch's"])
     note = (
         "Mean test error under the stack metric. A share of 1 means that nothing was learned. "
-        "pca keeps as many components as the top code has units."
+        "pca and dct keep as many terms as the top code has units."
     )
     return markdown(table, "Against the baselines", [note])
 

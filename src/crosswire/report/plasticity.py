@@ -3,20 +3,22 @@
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from crosswire.report import statistics
-from crosswire.report.scores import SCHEDULE_NAMES, Scores, learning
-from crosswire.report.statistics import Interval, mean_interval
+from crosswire.report import wording
+from crosswire.report.contrasts import compare
+from crosswire.report.scores import SCHEDULE_NAMES, Scores
 from crosswire.report.style import COLOURS, new_figure, save_blank, save_figure
 from crosswire.report.tables import write_table
-from crosswire.settings.transfer import SCHEDULES
-from crosswire.transfer.controls import datasets_of, phases_of
+from crosswire.settings.training import SCHEDULES
+from crosswire.transfer.controls import Arm, datasets_of, phases_of
 
 COLUMNS = [
     *("curriculum", "schedule", "phase", "trained_on", "measure", "tested_on"),
-    *("error", "reference_error", *Interval._fields, "p_holm", "verdict", "note", "learned"),
+    *("error", "reference_error", "estimate", "ci_low", "ci_high", "p_value", "seeds", "p_holm"),
+    *("verdict", "note", "learned"),
 ]
 NO_SEQUENCES = "No curriculum has more than one phase."
 KEY = (
@@ -40,22 +42,20 @@ def _comparisons(curriculum: str) -> Iterator[tuple[int, str, str, str, str, str
 
 
 def phase_to_phase(scores: Scores, curricula: Sequence[str]) -> pd.DataFrame:
-    rows = []
+    rows, contrasts = [], []
     for curriculum in curricula:
         for schedule in scores.schedules:
             for phase, dataset, measure, tested_on, *pair in _comparisons(curriculum):
-                now, reference = (scores.errors(schedule, c, tested_on) for c in pair)
+                now, reference = (Arm(schedule, name) for name in pair)
+                contrast, learned = scores.contrast(now, reference, tested_on)
+                means = (np.mean(contrast.first), np.mean(contrast.second))  # type: ignore[arg-type]
                 where = (curriculum, schedule, phase, dataset, measure, tested_on)
-                rows.append(
-                    dict(zip(COLUMNS, (*where, now.mean(), reference.mean()), strict=False))
-                    | mean_interval(now - reference)._asdict()
-                    | learning([scores.share(schedule, c, tested_on) for c in pair])
-                )
-    table = pd.DataFrame(rows, columns=COLUMNS).astype({"estimate": float})
-    table["p_holm"] = statistics.holm(table["p_value"])
-    table["verdict"] = statistics.verdicts(table, "forgets", "improves").where(
+                rows.append(dict(zip(COLUMNS, (*where, *means), strict=False)) | learned)
+                contrasts.append(contrast)
+    table = pd.DataFrame(pd.DataFrame(rows).join(compare(contrasts), how="right"), columns=COLUMNS)
+    table["verdict"] = wording.verdicts(table, "forgets", "improves").where(
         table["measure"] == "forgetting",
-        statistics.verdicts(table, "worse than fresh", "better than fresh"),
+        wording.verdicts(table, "worse than fresh", "better than fresh"),
     )
     return table
 
@@ -69,11 +69,11 @@ def write_plasticity(path: Path, figure: Path, scores: Scores, curricula: Sequen
             "Phase": list(table["phase"]),
             "Measure": list(table["measure"]),
             "Tested on": list(table["tested_on"]),
-            **statistics.readable(table),
+            **wording.readable(table),
         }
     )
     title = f"Forgetting and loss of plasticity (metric: {scores.metric})"
-    notes = [KEY, statistics.method(scores.seeds)] if curricula else [NO_SEQUENCES]
+    notes = [KEY, wording.method(scores.seeds)] if curricula else [NO_SEQUENCES]
     write_table(path, table, title, notes, shown)
     _draw(scores, curricula, figure)
 
@@ -101,7 +101,7 @@ def _draw_panel(axes: Axes, scores: Scores, curriculum: str, dataset: str) -> No
     visits = [phase for phase in phases if phase.dataset == dataset]
     for schedule in scores.schedules:
         kind = SCHEDULES.index(schedule)
-        name, colour, marker = SCHEDULE_NAMES[schedule], COLOURS[kind], "os"[kind]
+        name, colour, marker = SCHEDULE_NAMES[schedule], COLOURS[kind], "osD"[kind]
         errors = [scores.errors(schedule, phase.so_far, dataset).mean() for phase in phases]
         fresh = [scores.errors(schedule, phase.fresh, dataset).mean() for phase in visits]
         axes.plot([p.number for p in phases], errors, f"{marker}-", color=colour, ms=4, label=name)

@@ -6,13 +6,15 @@ from pathlib import Path
 
 import pandas as pd
 
+from crosswire.report.contrasts import Contrast
 from crosswire.report.tables import read_table
+from crosswire.transfer.controls import Arm
 
 # Under full whitening, networks that learn nothing settle within a hair of the mean patch, on
 # either side of it. So a model must beat it by 1% to count as having learned.
 LEARNED_BELOW = 0.99
 NOT_LEARNED = "no better than the mean patch"
-SCHEDULE_NAMES = {"interleaved": "interleaved", "layerwise": "layer-wise"}
+SCHEDULE_NAMES = {"interleaved": "interleaved", "layerwise": "layer-wise", "joint": "end to end"}
 
 
 class Scores:
@@ -30,6 +32,13 @@ class Scores:
     def errors(self, schedule: str, curriculum: str, tested_on: str, metric: str = "") -> pd.Series:
         """One error a seed, indexed by seed, so that subtracting pairs the runs."""
         return self._errors[schedule, curriculum, tested_on, metric or self.metric]
+
+    def contrast(
+        self, first: Arm, second: Arm, tested_on: str
+    ) -> tuple[Contrast, dict[str, object]]:
+        """The contrast of two arms' errors, and the columns that say whether they learned."""
+        contrast = Contrast(self.errors(*first, tested_on), self.errors(*second, tested_on))
+        return contrast, learning([self.share(*arm, tested_on) for arm in (first, second)])
 
     def share(self, schedule: str, curriculum: str, tested_on: str) -> float:
         """The mean `stack` error over the mean patch's. The other metrics have no baseline."""

@@ -8,9 +8,10 @@ import pandas as pd
 
 from crosswire import catalogue, tidy
 from crosswire.data.screening import dropped
-from crosswire.report import statistics
-from crosswire.report.contrasts import contrasts, source_words, support
+from crosswire.report import wording
+from crosswire.report.contrasts import signs
 from crosswire.report.scores import Scores
+from crosswire.report.switches import source_words, support, switch_effects
 from crosswire.report.tables import write_table
 from crosswire.report.verdicts import NO_PAIRS, conclusion, findings, why_not_judged
 from crosswire.storage import write_text
@@ -45,9 +46,9 @@ def remarks(table: pd.DataFrame) -> Iterator[str]:
     """What the sources themselves do, and whether the networks are worth the question."""
     rows = table[(table["hypothesis"] == 1) & (table["sources"] != "")]
     if len(rows) and not why_not_judged(rows):
-        signs = statistics.signs(rows, "source_")
+        found = signs(rows, "source_")
         words = (
-            findings(rows, signs.map(source_words)) if signs.any() else "No evidence either way."
+            findings(rows, found.map(source_words)) if found.any() else "No evidence either way."
         )
         yield f"What does the source do, given equal epochs on the target? {words}"
     best = table.groupby("tested_on", sort=False)["percent_over_pca"].min()
@@ -77,7 +78,7 @@ def scope(seeds: int, sources: Mapping[str, str], folders: Mapping[str, Path]) -
         described.append(text + "".join(lost))
     covered = "The intervals cover training's randomness on" if seeds > 1 else "The errors are for"
     return (
-        f"{statistics.method(seeds)} {covered} this one split of the data "
+        f"{wording.method(seeds)} {covered} this one split of the data "
         f"({'; '.join(described)}), and say nothing of other data."
     )
 
@@ -98,8 +99,8 @@ def write_table1(
     sources: Mapping[str, str],
     folders: Mapping[str, Path],
 ) -> None:
-    table = contrasts(scores, curricula)
-    *estimate, words = statistics.readable(table).items()
+    table = switch_effects(scores, curricula)
+    *estimate, words = wording.readable(table).items()
     percents = {"Effect": "", "Fewer epochs": "exposure_", "Source": "source_"}
     shown = pd.DataFrame(
         {

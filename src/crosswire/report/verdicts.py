@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from crosswire.report import statistics
+from crosswire.report.contrasts import signs
 from crosswire.report.scores import NOT_LEARNED
 
 NO_PAIRS = (
@@ -14,7 +14,7 @@ NO_PAIRS = (
 def conclusion(rows: pd.DataFrame, support: pd.Series) -> str:
     """`support` is +1 for a row that is evidence for the claim, -1 against, and otherwise 0."""
     if rows.empty:
-        return "not tested, since it needs both schedules."
+        return "not tested, since it needs both interleaved and layer-wise training."
     if obstacle := why_not_judged(rows):
         return obstacle
     support = support[rows.index][rows["learned"]]
@@ -24,7 +24,7 @@ def conclusion(rows: pd.DataFrame, support: pd.Series) -> str:
         answer = "supported" if (support > 0).sum() == len(rows) else "partly supported"
     elif (support < 0).any():
         answer = "contradicted" if (support < 0).sum() == len(rows) else "partly contradicted"
-    elif statistics.signs(rows)[rows["learned"]].any():
+    elif signs(rows)[rows["learned"]].any():
         answer = "not supported"  # there are differences, but of another cause than the claim's
     else:
         return "no evidence either way."

@@ -6,12 +6,12 @@ from typing import Annotated, Any
 from pydantic import Field, StringConstraints, field_validator, model_validator
 
 from crosswire.catalogue import CATALOGUE
-from crosswire.settings.base import Count, NoFlag, OneOrMany, Positive, Section, Share
-from crosswire.settings.transfer import MAX_LAYERS, MAX_SEEDS, Width
+from crosswire.settings.base import Count, NoFlag, Positive, Section, Share
+from crosswire.settings.training import Width, Widths
+from crosswire.settings.transfer import MAX_SEEDS
 
 Digit = Annotated[int, Field(ge=0, le=9), NoFlag]
 Steps = Annotated[int, Field(ge=0, le=1000), NoFlag]
-Widths = Annotated[tuple[Width, ...], Field(min_length=1, max_length=MAX_LAYERS), OneOrMany]
 Source = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
 ExampleCount = Annotated[Count, Field(ge=2, le=100_000)]
 

@@ -14,6 +14,7 @@ from pydantic_core import ErrorDetails
 from crosswire.errors import InputError
 from crosswire.settings.base import Section
 from crosswire.settings.study import Settings
+from crosswire.settings.training import JOINT, TrainingSettings
 
 _PER_LAYER = ("learning_rate", "corruption")
 _KINDS = ("images", "audio", "array", "derived")
@@ -75,11 +76,37 @@ def resolve(layers: Iterable[Mapping[str, Any]]) -> Settings:
     """The settings that result from laying each config over those before it."""
     config: dict[str, Any] = {name: {} for name in Settings.model_fields if name != "device"}
     for layer in layers:
+        below, above = config["transfer"], layer.get("transfer")
+        if isinstance(below, Mapping) and isinstance(above, Mapping):
+            config["transfer"] = _inherited(below, above)
         config = _overlay(config, layer)
     try:
         return Settings.model_validate(config)
     except ValidationError as error:
         raise InputError("\n".join(_explain(error.errors()))) from None
+
+
+def _inherited(below: Mapping[str, Any], above: Mapping[str, Any]) -> dict[str, Any]:
+    """The training keys that last under `above`. Rates suit one way of training, and no other."""
+    kept = dict(below)
+    own_learner = above.get("module") or _word(above.get("learner") or "stack") != "stack"
+    if (own_learner or _word(above.get("schedules")) == JOINT) and _word(below.get("schedules")) != JOINT:
+        # Plain SGD hardly reaches through a whole network.
+        kept |= {"schedules": JOINT, "optimiser": "adam"}
+    if _method(below) == _method({**kept, **above}):
+        return kept
+    return {key: value for key, value in kept.items() if key not in ("learning_rate", "init_gain")}
+
+
+def _method(keys: Mapping[str, Any]) -> list[object]:
+    fields = TrainingSettings.model_fields
+    chosen = [_word(keys.get(k, fields[k].default)) for k in ("layer", "activation", "optimiser")]
+    return [*chosen, _word(keys.get("schedules")) == JOINT]
+
+
+def _word(value: Any) -> str:
+    """A choice, or a list of one, as the settings will read it."""
+    return str(value[0] if isinstance(value, list) and len(value) == 1 else value).strip().lower()
 
 
 def _overlay(below: Any, above: Any) -> Any:

@@ -10,6 +10,7 @@ from crosswire.errors import InputError
 from crosswire.settings.association import AssociationSettings
 from crosswire.settings.base import AnyCase, Section
 from crosswire.settings.datasets import Dataset, DerivedDataset, Transform, origin
+from crosswire.settings.mnist import MnistSettings
 from crosswire.settings.report import ControlSettings, ReportSettings
 from crosswire.settings.transfer import REST, TransferSettings, phases
 
@@ -37,6 +38,7 @@ class Settings(Section):
     transfer: TransferSettings = Field(default_factory=TransferSettings)
     controls: ControlSettings = Field(default_factory=ControlSettings)
     association: AssociationSettings = Field(default_factory=AssociationSettings)
+    mnist: MnistSettings = Field(default_factory=MnistSettings)
     report: ReportSettings = Field(default_factory=ReportSettings)
 
     @cached_property

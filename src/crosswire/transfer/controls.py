@@ -5,12 +5,15 @@ from itertools import count
 from typing import NamedTuple, get_args
 
 from crosswire.settings.datasets import Transform
-from crosswire.settings.transfer import REST, SCHEDULES, phases
+from crosswire.settings.training import GREEDY, JOINT
+from crosswire.settings.transfer import REST, phases
 
 THESIS_SWITCHES = ("audio+images", "images+audio")
 
 
-class Experiment(NamedTuple):
+class Arm(NamedTuple):
+    """A way to train, and the chain of data to train on. The thesis calls it an experiment."""
+
     schedule: str
     curriculum: str
 
@@ -62,20 +65,25 @@ def compared(curricula: Sequence[str]) -> list[str]:
     return [c for c in curricula if c != target_of(c) and target_of(c) in curricula]
 
 
-def experiment_numbers(curricula: Sequence[str]) -> dict[Experiment, int]:
-    """Number the experiments in fours, a pair of curricula under both schedules.
+def experiment_numbers(curricula: Sequence[str]) -> dict[Arm, int]:
+    """Number the experiments in fours, a pair of curricula under both greedy schedules.
 
     The thesis's pairs keep the thesis's numbers, whatever else is listed and in whatever order.
+    The `joint` schedule's come after all of those, in twos.
     """
     pairs = compared(curricula)
     places = {switch: place for place, switch in enumerate(THESIS_SWITCHES) if switch in pairs}
     for switch in pairs:
         places.setdefault(switch, next(place for place in count() if place not in places.values()))
-    numbers: dict[Experiment, int] = {}
+    numbers: dict[Arm, int] = {}
     for switch, place in places.items():
-        four = [Experiment(s, c) for s in SCHEDULES for c in (target_of(switch), switch)]
+        four = [Arm(s, c) for s in GREEDY for c in (target_of(switch), switch)]
         for number, experiment in enumerate(four, start=4 * place + 1):
             numbers.setdefault(experiment, number)
+    after = 4 * max(len(places), len(THESIS_SWITCHES))
+    for switch, place in places.items():
+        for number, name in enumerate((target_of(switch), switch), start=after + 2 * place + 1):
+            numbers.setdefault(Arm(JOINT, name), number)
     return numbers
 
 

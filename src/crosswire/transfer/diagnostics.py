@@ -1,5 +1,6 @@
 """How much of each layer is in use, measured on validation data."""
 
+from math import isqrt
 from pathlib import Path
 from typing import Any
 
@@ -7,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from crosswire import compute
+from crosswire.data.whitening import Whitener
 from crosswire.transfer.runs import load_block
 from crosswire.transfer.scoring import load_split
 
@@ -16,18 +18,36 @@ _MOST_SAMPLES = 4000
 def diagnose_block(path: Path, data: Path, device: str) -> list[dict[str, Any]]:
     """A row for each schedule, seed and layer of a block, on the prepared folder `data`."""
     backend, block = compute.select(device), load_block(path)
-    valid = load_split(backend, data, "valid")[:, :_MOST_SAMPLES]
-    rows = []
-    for schedule, layers in block.weights.items():
-        stack, codes = block.stack(backend, schedule), valid
-        for depth, weights in enumerate(layers):
-            codes = stack.layers[depth].encode(codes)
+    valid = load_split(backend, data, "valid", _MOST_SAMPLES)
+    whitener, rows = Whitener.load(data / "whitener.npz"), []
+    for schedule in block.states:
+        learner = block.learner(backend, schedule)
+        layers = zip(learner.codes(valid), learner.maps(valid), strict=True)
+        for depth, (codes, maps) in enumerate(layers):
             for seed, code, encoder, decoder in zip(
-                block.seeds, backend.host(codes), weights.encoder, weights.decoder, strict=True
+                block.seeds, backend.host(codes), *maps, strict=True
             ):
                 measures = diagnose_layer(code, encoder, decoder)
+                # After PCA or ICA, neighbouring inputs are not neighbours in the patch.
+                spatial = depth == 0 and whitener.method not in ("pca", "ica")
+                measures["structureless"] = structureless(encoder) if spatial else np.nan
                 rows.append({"schedule": schedule, "seed": seed, "layer": depth + 1, **measures})
     return rows
+
+
+def structureless(encoder: NDArray[np.float32]) -> float:
+    """The share of filters with no spatial correlation, which the thesis calls unused.
+
+    Such a filter's neighbouring weights correlate no more than 99.7% of random ones do, along
+    either axis of a square patch, or else along the row.
+    """
+    width, side = len(encoder), isqrt(len(encoder))
+    filters = (encoder - encoder.mean(0)).T
+    energy = np.square(filters).sum(1).clip(1e-30)
+    filters = filters.reshape(len(filters), *((side, side) if side**2 == width else (1, width)))
+    products = (filters[:, 1:] * filters[:, :-1], filters[..., 1:] * filters[..., :-1])
+    scores = [abs(p.sum((1, 2))) / energy * width / np.sqrt(max(p[0].size, 1)) for p in products]
+    return float(np.mean(np.maximum(*scores) < 3))
 
 
 def diagnose_layer(

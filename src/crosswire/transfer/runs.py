@@ -1,91 +1,113 @@
-"""Trained stacks and their curves, as they are stored."""
+"""Trained networks and their curves, as they are stored."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
-from numpy.typing import NDArray
 
 from crosswire import storage
 from crosswire.compute.backend import Activation, Backend
-from crosswire.models.stack import Stack, Weights
-from crosswire.settings.transfer import TrainingSettings
-from crosswire.transfer.plan import Course, Segment, last_phase, phase_ends
-from crosswire.transfer.schedules import phase_turns
+from crosswire.errors import InputError
+from crosswire.models import user_code
+from crosswire.models.learner import Design, Learner, create
+from crosswire.models.loop import State, prefixed, under
+from crosswire.models.schedules import WHOLE, phase_turns
+from crosswire.models.stack import Weights, layer_weights
+from crosswire.models.trainer import Losses
+from crosswire.settings.training import TrainingSettings
+from crosswire.transfer.plan import Course, Stage, last_phase, phase_ends
 
 _KIND = "autoencoder stack"
+_SHARED = "layer1"
 
 
 @dataclass
 class Block:
-    """A block of seeds after one course, under every schedule. The schedules share layer 1."""
+    """A block of seeds after one course, under every schedule."""
 
     training: TrainingSettings
-    output: Activation  # layer 1's
+    output: Activation
+    shape: tuple[int, ...]  # of a sample
     course: Course
     seeds: list[int]
-    weights: dict[str, list[Weights]]  # by schedule, with a leading axis of seeds
-    losses: dict[str, NDArray[np.float64]]  # (seeds, layers, epochs, training | validation)
-    notes: dict[str, Any] = field(default_factory=dict)  # anything more to store, as JSON
+    states: dict[str, State]  # by schedule, with a leading axis of seeds
+    losses: dict[str, Losses]
+    module_texts: dict[str, str] = field(default_factory=dict)  # a record, which is never run
+    classes: int = 0
 
-    def stack(self, backend: Backend, schedule: str) -> Stack:
-        weights = self.weights[schedule]
-        return Stack.from_weights(backend, weights, self.training, self.output, self.seeds)
+    def design(self, schedule: str) -> Design:
+        seeds = tuple(self.seeds)
+        return Design(self.training, schedule, seeds, self.shape, self.output, self.classes)
+
+    def learner(self, backend: Backend, schedule: str, study: Path = Path()) -> Learner:
+        """A module's file is looked for from the folder `study`."""
+        design = self.design(schedule)
+        if self.training.module:
+            file, name = user_code.file_and_class(self.training.module)
+            module = f"{study / file}:{name}"
+            if user_code.texts(module) != self.module_texts:
+                raise InputError(
+                    f"{study / file} has changed since this model was trained. Train again, or put "
+                    "back its text, which the model's file holds: load_block(FILE).module_texts"
+                )
+            design = replace(design, settings=self.training.model_copy(update={"module": module}))
+        return create(backend, design, self.states[schedule])
 
     def run(self, schedule: str, seed: int) -> "Run":
         one = [self.seeds.index(seed)]
-        weights = [Weights(*(values[one] for values in layer)) for layer in self.weights[schedule]]
-        training = self.training.model_copy(update={"schedules": (schedule,)})
+        state = {name: values[one] for name, values in self.states[schedule].items()}
         losses = {schedule: self.losses[schedule][one]}
-        block = Block(training, self.output, self.course, [seed], {schedule: weights}, losses)
-        return Run(block)
+        return Run(replace(self, seeds=[seed], states={schedule: state}, losses=losses))
 
     def save(self, path: Path) -> None:
-        arrays: dict[str, NDArray[Any]] = {}
-        for schedule, layers in self.weights.items():
-            arrays[f"{schedule}.losses"] = self.losses[schedule]
-            for depth, layer in enumerate(layers):
-                arrays.update(zip(_names(schedule, depth), layer, strict=True))
+        """An array of layer 1 is stored once if the schedules share it."""
+        first, *others = self.states.values()
+        shared = {
+            name: values
+            for name, values in prefixed(_SHARED, under(_SHARED, first)).items()
+            if all(np.array_equal(values, other[name]) for other in others)
+        }
+        arrays = dict(shared)
+        for schedule, state in self.states.items():
+            own = {name: values for name, values in state.items() if name not in shared}
+            arrays |= prefixed(schedule, own | {"losses": self.losses[schedule]})
         settings = {
             "training": self.training.model_dump(),
             "output": self.output,
+            "shape": self.shape,
             "course": self.course,
             "seeds": self.seeds,
-            "notes": self.notes,
+            "module_texts": self.module_texts,
+            "classes": self.classes,
         }
         storage.save(path, _KIND, arrays, settings)
 
 
-def _names(schedule: str, depth: int) -> list[str]:
-    owner = f"{schedule}.layer{depth + 1}" if depth else "layer1"
-    return [f"{owner}.{name}" for name in Weights._fields]
-
-
 def load_block(path: Path) -> Block:
     arrays, settings = storage.load(path, _KIND)
-    training = TrainingSettings(**settings["training"])
-    depths = range(len(training.hidden))
+    training, shared = TrainingSettings(**settings["training"]), under(_SHARED, arrays)
+    own = {each: under(each, arrays) for each in training.schedules if f"{each}.losses" in arrays}
+    losses: dict[str, Losses] = {schedule: state.pop("losses") for schedule, state in own.items()}
     return Block(
         training,
         settings["output"],
-        tuple(Segment(*segment) for segment in settings["course"]),
+        tuple(settings.get("shape") or shared["encoder"].shape[1:2]),  # format 1 has only stacks
+        tuple(Stage(*stage) for stage in settings["course"]),
         settings["seeds"],
-        {
-            schedule: [Weights(*(arrays[name] for name in _names(schedule, d))) for d in depths]
-            for schedule in training.schedules
-        },
-        {schedule: arrays[f"{schedule}.losses"] for schedule in training.schedules},
-        settings["notes"],
+        {schedule: prefixed(_SHARED, shared) | state for schedule, state in own.items()},
+        losses,
+        settings.get("module_texts", {}),
+        settings.get("classes", 0),
     )
 
 
 class Run:
-    """One experiment and seed: a block with one of each."""
+    """One arm and seed: a block with one of each."""
 
     def __init__(self, block: Block) -> None:
         self.block = block
-        (self.schedule,) = block.weights
+        (self.schedule,) = block.states
         (self.seed,) = block.seeds
 
     @classmethod
@@ -96,30 +118,35 @@ class Run:
         self.block.save(path)
 
     @property
-    def layers(self) -> list[Weights]:
-        return [Weights(*(v[0] for v in layer)) for layer in self.block.weights[self.schedule]]
+    def state(self) -> State:
+        return {name: values[0] for name, values in self.block.states[self.schedule].items()}
 
-    def stack(self, backend: Backend) -> Stack:
-        return self.block.stack(backend, self.schedule)
+    @property
+    def layers(self) -> list[Weights]:
+        """A stack's weights."""
+        return layer_weights(self.state)
 
     def curves(self) -> list[dict[str, Any]]:
-        """A row for each epoch, in the order trained. Errors are per sample, summed over units."""
-        layers = self.layers
-        losses = self.block.losses[self.schedule][0]
+        """A row for each epoch, in the order trained. Errors are per sample, summed over units.
+
+        Layer 0 is the whole network, end to end.
+        """
+        block, losses = self.block, self.block.losses[self.schedule][0]
+        units = (block.design(self.schedule).inputs, *block.training.hidden)
         turns = [
             (turn, phase[-1].dataset)
-            for phase in phase_ends(self.block.course)
-            for turn in phase_turns(self.schedule, len(layers), last_phase(phase))
+            for number, phase in enumerate(phase_ends(block.course))
+            for turn in phase_turns(block.training, self.schedule, last_phase(phase), number)
         ]
         return [
             {
-                "layer": depth + 1,
+                "layer": part + 1,
                 "epoch": epoch + 1,
                 "step": step,
                 "dataset": dataset,
-                "train_error": float(losses[depth, epoch, 0]),
-                "valid_error": float(losses[depth, epoch, 1]),
-                "units": len(layers[depth].decoder_bias),
+                "train_error": float(losses[part, epoch, 0]),
+                "valid_error": float(losses[part, epoch, 1]),
+                "units": units[0 if part == WHOLE else part],
             }
-            for step, ((_, depth, epoch), dataset) in enumerate(turns, start=1)
+            for step, ((_, part, epoch, _), dataset) in enumerate(turns, start=1)
         ]

@@ -1,27 +1,27 @@
-"""One job's training: a course's last segment, for a block of seeds under every schedule."""
+"""One job's training: a course's last stage, for a block of seeds under every schedule."""
 
-import time
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
-from crosswire import compute, storage
-from crosswire.compute.backend import Activation, Backend
+from crosswire import compute
+from crosswire.compute.backend import Backend
 from crosswire.errors import InputError
-from crosswire.models.stack import Weights, first_output, initial_weights
-from crosswire.models.trainer import Trainer
-from crosswire.progress import Progress
-from crosswire.settings.transfer import TrainingSettings
-from crosswire.transfer.plan import Course, total_epochs
+from crosswire.models import user_code
+from crosswire.models.learner import Design, Learner, create, first_output
+from crosswire.models.loop import prefixed, resumable, under
+from crosswire.models.schedules import Turn, phase_turns
+from crosswire.models.trainer import Trainer, examples, next_phase, with_room_for
+from crosswire.settings.training import GREEDY, TrainingSettings
+from crosswire.transfer.plan import Course, last_phase, phase_ends, total_epochs
 from crosswire.transfer.runs import Block, load_block
-from crosswire.transfer.schedules import segment_turns
 
 MEMORY_ADVICE = "Lower transfer.seeds_per_job, or the data set's patches."
 
 
-def train_segment(
+def train_stage(
     course: Course,
     seeds: Sequence[int],
     settings: TrainingSettings,
@@ -32,78 +32,77 @@ def train_segment(
     checkpoint: Path,
     device: str,
     epoch_rows: int | None = None,
+    shape: Sequence[int] = (),
 ) -> None:
     """Train `course[-1]` on the prepared folder `data`, from the block `start` of `course[:-1]`.
 
     `checkpoint` must be named after everything that the result depends on. An epoch is
-    `epoch_rows` rows, by default those of `data`.
+    `epoch_rows` rows, by default those of `data`. A sample has `shape`, and by default is flat.
     """
-    backend = compute.select(device)
+    backend, before = compute.select(device), load_block(start) if start else None
     train, valid = (np.load(data / f"{split}.npy", mmap_mode="r") for split in ("train", "valid"))
-    if checkpoint.exists():
-        block = load_block(checkpoint)
-    else:
-        activation = first_output(settings, train, whitened)
-        block = _starting_block(course, list(seeds), settings, train.shape[1], activation, start)
-    with backend.memory_advice(MEMORY_ADVICE):
+    activation, texts = first_output(settings, train, whitened), user_code.texts(settings.module)
+    if before and before.output != activation and settings.learner == "stack":
+        raise InputError(
+            f"Only one of {course[-2].dataset} and {course[-1].dataset} lies within [0, 1], so "
+            "they need different outputs. Scale them alike, or set transfer.output: linear."
+        )
+    sample = tuple(shape) or train.shape[1:]
+    block = Block(settings, activation, sample, course, list(seeds), {}, {}, texts)
+    with backend.memory_advice(MEMORY_ADVICE), resumable(checkpoint) as loop:
+        learners: dict[str, Any] = {}
+        for schedule in settings.schedules:
+            learners[schedule] = learner = _starting(
+                backend, block.design(schedule), course, before
+            )
+            so_far = before.losses[schedule] if before else None
+            turns = _phase_turns(course, settings, schedule)
+            block.losses[schedule] = with_room_for(turns, learner, so_far)
+        if sharing := _share_first_layer(settings):
+            learners["layerwise"].share_first_layer(learners["interleaved"])
+
         # A data set that comes round again goes on where its last phase stopped.
         elsewhere = sum(each.epochs for each in course if each.dataset != course[-1].dataset)
-        trainer = Trainer(backend, settings, seeds, train, valid, epoch_rows, elsewhere)
-        _take_turns(backend, block, trainer, checkpoint).save(output)
-    checkpoint.unlink(missing_ok=True)
+        splits = examples(backend, train), examples(backend, valid)
+        Trainer(learners, block.losses, *splits, epoch_rows, elsewhere).run(
+            f"Training {course[-1].dataset}, seed {', '.join(map(str, seeds))}",
+            stage_turns(course, settings),
+            loop,
+        )
+        if sharing:
+            block.losses["layerwise"][:, 0] = block.losses["interleaved"][:, 0]
+        block.states = {schedule: learner.learned() for schedule, learner in learners.items()}
+        block.save(output)
 
 
-def _starting_block(
-    course: Course,
-    seeds: list[int],
-    settings: TrainingSettings,
-    inputs: int,
-    output: Activation,
-    start: Path | None,
-) -> Block:
-    untrained = initial_weights(inputs, settings, seeds)
-    shape = (len(seeds), len(untrained), total_epochs(course), 2)
-    weights: dict[str, list[Weights]] = dict.fromkeys(settings.schedules, untrained)
-    losses = {schedule: np.full(shape, np.nan) for schedule in weights}
-    if start is not None:
-        before = load_block(start)
-        if before.output != output:
-            raise InputError(
-                f"Only one of {course[-2].dataset} and {course[-1].dataset} lies within [0, 1], so "
-                "they need different outputs. Scale them alike, or set transfer.output: linear."
-            )
-        for schedule, layers in before.weights.items():
-            # The first half was trained as if its phase ended there. It has not.
-            waiting = schedule == "layerwise" and course[-1].continues
-            weights[schedule] = [layers[0], *untrained[1:]] if waiting else layers
-            losses[schedule][:, :, : total_epochs(before.course)] = before.losses[schedule]
-    return Block(settings, output, course, seeds, weights, losses)
+def stage_turns(course: Course, settings: TrainingSettings) -> list[Turn]:
+    """The turns of a course's last stage under every schedule, with shared ones only once."""
+    first_epoch, sharing = total_epochs(course[:-1]), _share_first_layer(settings)
+
+    def is_due(turn: Turn) -> bool:
+        if turn.schedule == "layerwise" and turn.part:
+            return True  # these wait for layer 1 to finish, so they take their whole phase here
+        taken = course[-1].continues and turn.epoch < first_epoch
+        return not (taken or (sharing and turn.schedule == "layerwise"))
+
+    turns = (turn for each in settings.schedules for turn in _phase_turns(course, settings, each))
+    return list(filter(is_due, turns))
 
 
-def _take_turns(backend: Backend, block: Block, trainer: Trainer, checkpoint: Path) -> Block:
-    stacks = {schedule: block.stack(backend, schedule) for schedule in block.weights}
-    first, *others = stacks.values()
-    for stack in others:
-        stack.layers[0] = first.layers[0]
+def _phase_turns(course: Course, settings: TrainingSettings, schedule: str) -> list[Turn]:
+    return phase_turns(settings, schedule, last_phase(course), len(phase_ends(course)) - 1)
 
-    def trained(**notes: int) -> Block:
-        weights = {schedule: stack.weights() for schedule, stack in stacks.items()}
-        return replace(block, weights=weights, notes=notes)
 
-    done = block.notes.get("turns", 0)
-    turns = segment_turns(block.course, list(stacks), len(first.layers))[done:]
-    cost = [each.layer.encoder.size for each in first.layers]
-    progress = Progress(
-        f"Training {block.course[-1].dataset}, seed {', '.join(map(str, block.seeds))}",
-        sum(cost[turn.depth] for turn in turns),
-    )
-    saved = time.monotonic()
-    for taken, (schedule, depth, epoch) in enumerate(turns, start=done + 1):
-        losses = trainer.epoch(stacks[schedule], depth, epoch)
-        for sharing in [schedule] if depth else stacks:
-            block.losses[sharing][:, depth, epoch] = losses
-        progress.advance(cost[depth])
-        if time.monotonic() - saved >= storage.CHECKPOINT_SECONDS:
-            trained(turns=taken).save(checkpoint)
-            saved = time.monotonic()
-    return trained()
+def _share_first_layer(settings: TrainingSettings) -> bool:
+    """Without fine-tuning, layer 1 never depends on the layers above it."""
+    return set(GREEDY) <= set(settings.schedules) and not settings.fine_tune_epochs
+
+
+def _starting(backend: Backend, design: Design, course: Course, before: Block | None) -> Learner:
+    learned = before.states[design.schedule] if before else {}
+    if not course[-1].continues:
+        return next_phase(backend, design, learned, len(phase_ends(course)) - 1)
+    if design.schedule == "layerwise":
+        # The first half also trained the upper layers, for the curricula that switch there.
+        learned = prefixed("layer1", under("layer1", learned))
+    return create(backend, design, learned)

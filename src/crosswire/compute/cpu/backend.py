@@ -1,5 +1,6 @@
 """The CPU back end. It uses one core: Snakemake spreads seeds and curricula over the others."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -101,6 +102,14 @@ class CpuBackend(Backend):
                     state = bias.value[seed], _velocity(bias, seed)
                     gradient = (plus.sum(0) - less.sum(0)) / samples
                     layers.move(*state, gradient, rate[seed], inertia, np.float32(0))
+
+    def mean_outer(self, inputs: Array, deltas: Array) -> Array:
+        return inputs.mT @ (deltas / np.float32(deltas.shape[1]))
+
+    def adam(self, arrays: Sequence[Array], factors: Sequence[Array]) -> None:
+        for seed in range(len(arrays[0])):
+            own = [array[seed].ravel() for array in arrays] + [each[seed] for each in factors]
+            elementwise.apply_adam(*own)
 
     def uniform(self, keys: Array, units: int, stream: int = 0) -> Array:
         draws = np.empty((*keys.shape, units), np.float32)

@@ -5,11 +5,13 @@ from typing import Any
 import numpy as np
 from numpy import float32, uint32
 
+from crosswire.compute.adam import adam
 from crosswire.compute.backend import ACTIVATIONS
 from crosswire.compute.cpu.jit import inlined, kernel
 from crosswire.compute.cpu.scalars import ZERO, branch, draw, sigmoid
 
 _SIGMOID, _RELU = ACTIVATIONS.index("sigmoid"), ACTIVATIONS.index("relu")
+_adam = inlined(adam)
 
 
 @kernel
@@ -26,6 +28,15 @@ def activate(sums: Any, bias: Any, activation: int) -> None:
                 for unit in range(len(values)):
                     value = values[unit] + offsets[unit]
                     values[unit] = floor if value < floor else value
+
+
+@kernel
+def apply_adam(
+    value: Any, mean: Any, square: Any, gradient: Any, kept: Any, rate: Any, unbias: Any
+) -> None:
+    for i in range(len(value)):
+        moved = _adam(value[i], mean[i], square[i], gradient[i], kept, rate, unbias)
+        value[i], mean[i], square[i] = moved
 
 
 @kernel
