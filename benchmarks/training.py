@@ -69,7 +69,7 @@ def generated(name: str, samples: int) -> Any:
 
 def our_study() -> float:
     """The six jobs of one seed, with their files and validation curves."""
-    from crosswire.settings.transfer import TrainingSettings
+    from crosswire.settings.training import TrainingSettings
     from crosswire.transfer.plan import course_of
     from crosswire.transfer.training import train_stage
 
@@ -84,10 +84,8 @@ def our_study() -> float:
         started = time.perf_counter()
         for job, output in files.items():
             data, start = Path(folder, job[-1].dataset), files.get(job[:-1])
-            checkpoint = Path(folder, "checkpoint.npz")
-            train_stage(
-                job, [0], TrainingSettings(), data, True, start, output, checkpoint, "cpu"
-            )
+            checkpoint = Path(folder, "checkpoint")
+            train_stage(job, [0], TrainingSettings(), data, True, start, output, checkpoint, "cpu")
         return time.perf_counter() - started
 
 

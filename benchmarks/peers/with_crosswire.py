@@ -6,11 +6,12 @@ import numpy as np
 
 from benchmarks.peers import CORRUPTION, DECAY, MOMENTUM, RATE
 from crosswire import compute
+from crosswire.learners.stack import Stack
 from crosswire.models import rbm
 from crosswire.models.draws import Draws
-from crosswire.models.stack import Stack, initial_weights
-from crosswire.settings.association import RBMSettings
-from crosswire.settings.transfer import TrainingSettings
+from crosswire.models.learner import Design
+from crosswire.models.optimisers import Momentum
+from crosswire.settings.training import TrainingSettings
 
 backend = compute.select("auto")
 array = backend.xp.asarray
@@ -23,13 +24,14 @@ def wait() -> None:
 class Autoencoder:
     def __init__(self, seeds: int, inputs: int, hidden: int, linear: bool, tied: bool) -> None:
         settings = TrainingSettings(hidden=hidden, tied=tied, corruption=CORRUPTION, init_gain=0.25)
-        weights = initial_weights(inputs, settings, range(seeds))
         output = "linear" if linear else "sigmoid"
-        (self.model,) = Stack.from_weights(backend, weights, settings, output, range(seeds)).layers
+        stack = Stack(backend, Design(settings, "layerwise", (*range(seeds),), (inputs,), output))
+        self.model, self.optimiser = stack.layers[0], stack.optimisers[0]
         self.keys, self.encode = backend.keys(range(seeds)), self.model.encode
 
     def train(self, data: Any, order: Any) -> None:
-        self.model.train_epoch(data, order.reshape(len(order), -1), self.keys, order.shape[2], RATE)
+        rows = order.reshape(len(order), -1)
+        self.model.train(data, rows, self.keys, order.shape[2], RATE, self.optimiser)
 
 
 class RBM:
@@ -40,12 +42,6 @@ class RBM:
     def train(self, data: Any, order: Any) -> None:
         """Every call must pass the same `data`."""
         if self.run is None:
-            settings = RBMSettings(
-                epochs=1,
-                learning_rate=RATE,
-                batch_size=order.shape[2],
-                momentum=MOMENTUM,
-                weight_decay=DECAY,
-            )
-            self.run, _ = self.model.epoch_loop(data, settings, self.draws)
+            optimiser = Momentum(backend, self.model.values(), MOMENTUM, DECAY)
+            self.run = backend.loop(lambda b: self.model.step(data, b, optimiser), order.shape[2])
         self.run(order.reshape(len(order), -1), self.draws.keys(), np.float32(RATE))

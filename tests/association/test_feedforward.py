@@ -2,12 +2,14 @@ import numpy as np
 import pytest
 from scipy.special import expit, log_softmax
 
-from crosswire.models.feedforward import Network, Task
+from crosswire.models.feedforward import Task, fit
+from crosswire.models.network import Network
 from crosswire.settings.association import FitSettings
 
 ACTIVATIONS = {"linear": lambda z: z, "sigmoid": expit, "relu": lambda z: np.maximum(z, 0)}
+ACTIVATIONS["gelu"] = lambda z: z / 2 * (1 + np.tanh((2 / np.pi) ** 0.5 * (z + 0.044715 * z**3)))
 LOSSES = {
-    "squared": lambda y, t: (y - t) ** 2 / 2,
+    "half_squared": lambda y, t: (y - t) ** 2 / 2,
     "cross_entropy": lambda y, t: -t * np.log(y) - (1 - t) * np.log(1 - y),
     "softmax": lambda y, t: -t * log_softmax(y, 1),
 }
@@ -20,12 +22,12 @@ def examples(count, seed=0, repeats=1):
 
 
 @pytest.mark.parametrize("dropout", [0, 0.3])
-@pytest.mark.parametrize("hidden", ["sigmoid", "relu"])
+@pytest.mark.parametrize("hidden", ["sigmoid", "relu", "gelu"])
 @pytest.mark.parametrize(
     ("loss", "output"),
     [
-        ("squared", "sigmoid"),
-        ("squared", "linear"),
+        ("half_squared", "sigmoid"),
+        ("half_squared", "linear"),
         ("cross_entropy", "sigmoid"),
         ("softmax", "linear"),
     ],
@@ -34,7 +36,7 @@ def test_a_step_follows_finite_differences(draws, loss, output, hidden, dropout)
     network = Network.initial(draws(), (5, 7, 6, 3), hidden, output)
     for layer in network.layers:
         layer.bias[...] = 0.1
-    start = [[w[0].astype(float), b[0].astype(float)] for w, b, _ in network.layers]
+    start = [[w[0].astype(float), b[0].astype(float)] for w, b, *_ in network.layers]
     inputs, targets = examples(9)
     epoch, backend = draws().at("epoch", 0), network.backend
     order, keys = epoch.order(9)[0], backend.row_keys(epoch.keys(), 9)
@@ -47,9 +49,9 @@ def test_a_step_follows_finite_differences(draws, loss, output, hidden, dropout)
         outputs = ACTIVATIONS[output](signal @ start[-1][0] + start[-1][1])
         return LOSSES[loss](outputs, targets[0, order]).sum(1).mean()
 
-    assert network.loss(inputs, targets, loss)[0] == pytest.approx(exact(0), rel=1e-5)
+    assert network.loss(inputs, targets, loss).mean() == pytest.approx(exact(0), rel=1e-5)
     settings = FitSettings(epochs=1, learning_rate=1, dropout=dropout)
-    network.fit(Task(loss, (inputs, targets)), settings, draws())
+    fit(network, Task(loss, (inputs, targets)), settings, draws())
     for before, layer in zip(start, network.layers, strict=True):
         for values, after in zip(before, layer[:2], strict=True):
             for index in np.ndindex(values.shape):
@@ -65,9 +67,9 @@ def overfit(draws, repeats, **settings):
     train, valid = ([part[repeats] for part in examples(20, seed, 3)] for seed in (0, 1))
     own = draws(*repeats)
     network = Network.initial(own, (5, 30, 3), "relu", "linear")
-    fit = FitSettings(learning_rate=0.05, batch_size=6, **settings)
-    network.fit(Task("softmax", train, valid), fit, own)
-    return network, network.loss(*valid, "softmax")
+    chosen = FitSettings(learning_rate=0.05, batch_size=6, **settings)
+    fit(network, Task("softmax", train, valid), chosen, own)
+    return network, network.loss(*valid, "softmax").mean(-1)
 
 
 def test_early_stopping_keeps_the_best_epoch(draws):

@@ -4,9 +4,10 @@ import numpy as np
 import pytest
 
 from crosswire import compute
-from crosswire.association.resuming import resumable
 from crosswire.models.draws import Draws
-from crosswire.models.feedforward import Network, Task
+from crosswire.models.feedforward import Task, fit
+from crosswire.models.loop import resumable
+from crosswire.models.network import Network
 from crosswire.models.rbm import RBM
 from crosswire.settings.association import FitSettings, RBMSettings
 
@@ -16,9 +17,9 @@ def train(draws):
     x, y, held_x, held_y = np.random.default_rng(0).random((4, 1, 12, 6), np.float32)
     chains = RBMSettings(epochs=5, learning_rate=0.1, momentum=0.5, persistent=True, batch_size=5)
     machines = [RBM.initial(draws, 6, 4).fit(data, chains, draws) for data in (x, y)]
-    task = Task("squared", (x, y), (held_x, held_y))
-    fit = FitSettings(epochs=200, learning_rate=0.5, momentum=0.9, patience=6)
-    network = Network.initial(draws, [6, 9, 6], "sigmoid", "sigmoid").fit(task, fit, draws)
+    task = Task("half_squared", (x, y), (held_x, held_y))
+    settings = FitSettings(epochs=200, learning_rate=0.5, momentum=0.9, patience=6)
+    network = fit(Network.initial(draws, [6, 9, 6], "sigmoid", "sigmoid"), task, settings, draws)
     return [rbm.weights for rbm in machines] + [layer.weights for layer in network.layers]
 
 
@@ -38,14 +39,14 @@ def test_an_interrupted_job_loses_little_and_gives_the_same_bits(
     def run(stop=None):
         epochs_run.clear()
         fatal[0] = stop
-        with resumable(backend, folder) as epochs:
-            return train(Draws(backend, [0, 1], epochs=epochs)), len(epochs_run)
+        with resumable(folder) as loop:
+            return train(Draws(backend, [0, 1], loop=loop)), len(epochs_run)
 
     monkeypatch.setattr(Draws, "order", order)
     whole, all_epochs = run()
     # A checkpoint falls due every third epoch.
     clock = type("Clock", (), {"monotonic": count(step=10).__next__})
-    monkeypatch.setattr("crosswire.association.resuming.time", clock)
+    monkeypatch.setattr("crosswire.models.loop.time", clock)
     with pytest.raises(KeyboardInterrupt):
         run(epochs_survived)
     resumed, later_epochs = run()

@@ -5,9 +5,14 @@ import pytest
 from scipy.special import expit
 
 from crosswire.compute.backend import Denoiser
+from crosswire.learners.stack import Stack
+from crosswire.metrics import stack, stack_clean, top_layer
 from crosswire.models.autoencoder import Autoencoder
-from crosswire.models.stack import Stack, initial_weights
-from crosswire.settings.transfer import TrainingSettings
+from crosswire.models.learner import Design
+from crosswire.models.network import Layer
+from crosswire.models.optimisers import Momentum
+from crosswire.models.stack import layer_weights
+from crosswire.settings.training import TrainingSettings
 
 KINDS = [("squared", "sigmoid"), ("squared", "linear"), ("cross_entropy", "sigmoid")]
 
@@ -17,11 +22,21 @@ def make(backend, inputs, hidden, loss="squared", output="sigmoid", tied=False, 
     shapes = [(inputs, hidden), (hidden,), (inputs, hidden), (inputs,)]
     values = [backend.array(generator.uniform(-bound, bound, (seeds, *shape))) for shape in shapes]
     values[2] = values[0 if tied else 2]
-    return Autoencoder(backend, Denoiser(*values, 0.3, output, loss))
+    layers = Layer(*values[:2], "sigmoid"), Layer(*values[2:], output, transposed=True)
+    return Autoencoder(backend, layers, 0.3, loss)
+
+
+def train_epoch(model, *arguments):
+    return model.train(*arguments, Momentum(model.backend, model.network.values()))
+
+
+def plain_epoch(model, *arguments):
+    model._as_fused = lambda optimiser: None
+    return train_epoch(model, *arguments)
 
 
 def epoch_inputs(model, samples, shared=True):
-    backend, (seeds, inputs, _) = model.backend, model.layer.encoder.shape
+    backend, (seeds, inputs, _) = model.backend, model.weights.encoder.shape
     generator = np.random.default_rng(1)
     data = backend.array(generator.random((1 if shared else seeds, samples, inputs), np.float32))
     order = backend.array([generator.permutation(samples) for _ in range(seeds)], np.int32)
@@ -29,10 +44,10 @@ def epoch_inputs(model, samples, shared=True):
 
 
 def parameters(model):
-    return [model.backend.host(values) for values in model.layer[:4]]
+    return [model.backend.host(values) for values in model.weights]
 
 
-@pytest.mark.parametrize("epoch", ["train_epoch", "plain_epoch"])
+@pytest.mark.parametrize("epoch", [train_epoch, plain_epoch])
 @pytest.mark.parametrize(("inputs", "hidden", "batch"), [(7, 3, 1), (53, 27, 19)])
 @pytest.mark.parametrize("tied", [False, True])
 @pytest.mark.parametrize(("loss", "output"), KINDS)
@@ -51,9 +66,8 @@ def test_a_step_follows_finite_differences(cpu, epoch, inputs, hidden, batch, ti
         return -(clean * np.log(guess) + (1 - clean) * np.log1p(-guess)).sum() / batch
 
     before = [values[0].astype(float) for values in parameters(model)]
-    reported = getattr(model, epoch)(data, order, keys, batch, 1.0)[0]
-    mean = reported / batch if epoch == "plain_epoch" else reported
-    assert mean == pytest.approx(objective(*before), rel=1e-5)
+    total = epoch(model, data, order, keys, batch, 1.0)[0]
+    assert total / batch == pytest.approx(objective(*before), rel=1e-5)
     for which in [0, 1, 3] if tied else range(4):
         values, slopes = before[which], np.empty_like(before[which])
         for index in np.ndindex(values.shape):
@@ -78,8 +92,9 @@ def test_a_fused_epoch_equals_the_plain_steps(backend, cpu, inputs, hidden, batc
     fused, plain = (make(each, inputs, hidden, *KINDS[kind], tied) for each in (backend, cpu))
     samples = 2 * batch + 1
     arguments = epoch_inputs(fused, samples, shared=tied)
-    losses = backend.denoising_epoch(fused.layer, *arguments, batch, 0.1)
-    expected = plain.plain_epoch(*epoch_inputs(plain, samples, shared=tied), batch, 0.1)
+    layer = Denoiser(*fused.weights, 0.3, *KINDS[kind][::-1])
+    losses = backend.denoising_epoch(layer, *arguments, batch, 0.1)
+    expected = plain_epoch(plain, *epoch_inputs(plain, samples, shared=tied), batch, 0.1)
     np.testing.assert_allclose(backend.host(losses), expected, rtol=1e-5)
     for found, wanted in zip(parameters(fused), parameters(plain), strict=True):
         np.testing.assert_allclose(found, wanted, atol=5e-6 * max(1, abs(wanted).max()))
@@ -107,7 +122,7 @@ def test_the_cpus_other_panels(cpu, inputs, hidden, batch, kind):
 def test_300_steps_on_a_gpu_match_the_cpu(cuda, cpu, inputs, hidden, batch, kind, tied, seeds):
     def trained(backend):
         model = make(backend, inputs, hidden, *KINDS[kind], tied, seeds)
-        model.train_epoch(*epoch_inputs(model, 300 * batch), batch, 0.002)
+        train_epoch(model, *epoch_inputs(model, 300 * batch), batch, 0.002)
         return parameters(model)
 
     first = trained(cuda)
@@ -119,8 +134,8 @@ def test_300_steps_on_a_gpu_match_the_cpu(cuda, cpu, inputs, hidden, batch, kind
 
 def test_the_three_metrics(backend):
     settings = TrainingSettings(hidden=[6, 3], corruption=[0.3, 0.5])
-    weights = initial_weights(9, settings, [4, 5])
-    stack = Stack.from_weights(backend, weights, settings, "linear", [4, 5])
+    model = Stack(backend, Design(settings, "layerwise", (4, 5), (9,), "linear"))
+    weights = layer_weights(model.learned())
     x = np.random.default_rng(0).random((1, 11, 9))
     (encoder1, _, decoder1, _), (encoder2, _, decoder2, _) = weights
 
@@ -133,10 +148,10 @@ def test_the_three_metrics(backend):
 
     clean_code, masked_code = expit(0.7 * x @ encoder1), expit(x * kept(0, 9, 0.3) @ encoder1)
     residuals = {
-        "stack": through_top(masked_code * kept(1, 6, 0.5)) @ decoder1.mT - x,
-        "stack_clean": through_top(0.5 * clean_code) @ decoder1.mT - x,
-        "top_layer": through_top(clean_code * kept(1, 6, 0.5)) - clean_code,
+        stack: through_top(masked_code * kept(1, 6, 0.5)) @ decoder1.mT - x,
+        stack_clean: through_top(0.5 * clean_code) @ decoder1.mT - x,
+        top_layer: through_top(clean_code * kept(1, 6, 0.5)) - clean_code,
     }
     for metric, residual in residuals.items():
         expected = np.square(residual).sum(-1).mean(-1)
-        np.testing.assert_allclose(stack.errors(backend.array(x), metric), expected, rtol=1e-5)
+        np.testing.assert_allclose(metric.errors(model, backend.array(x)), expected, rtol=1e-5)

@@ -6,10 +6,11 @@ import numpy as np
 import pytest
 
 from crosswire import compute
-from crosswire.compute.backend import Denoiser
 from crosswire.compute.cuda.layout import Card, epoch_layout, product_layout
 from crosswire.errors import InputError
 from crosswire.models.autoencoder import Autoencoder
+from crosswire.models.network import Layer
+from crosswire.models.optimisers import Momentum
 
 # The most shared memory that a block may have, from Maxwell to Blackwell.
 SHARED_KB = [48, 64, 96, 99, 163, 227]
@@ -97,9 +98,11 @@ def test_a_card_with_48_kb_trains_as_the_cpu_does(emulate, cpu, batch_size, fuse
         generator = np.random.default_rng(0)
         shapes = [(1, 37, 67), (1, 67), (1, 37, 67), (1, 37), (1, batch_size, 37)]
         *weights, data = (backend.array(generator.uniform(-0.2, 0.2, each)) for each in shapes)
-        model = Autoencoder(backend, Denoiser(*weights, 0.3, "linear", "squared"))
+        layers = Layer(*weights[:2], "sigmoid"), Layer(*weights[2:], "linear", transposed=True)
+        model = Autoencoder(backend, layers, 0.3, "squared")
+        optimiser = Momentum(backend, model.network.values())
         order = backend.array([range(batch_size)], np.int32)
-        model.train_epoch(data, order, backend.keys([0], "test"), batch_size, 0.1)
+        model.train(data, order, backend.keys([0], "test"), batch_size, 0.1, optimiser)
         return [backend.host(values) for values in weights]
 
     small = emulate(processors=1, shared_kb=48)

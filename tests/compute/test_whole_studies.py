@@ -5,14 +5,17 @@ import pytest
 
 from crosswire import storage
 from crosswire.association.judge import train_judges
-from crosswire.association.resuming import resumable
 from crosswire.association.studies import STUDIES
 from crosswire.data.digits import Digits
 from crosswire.data.whitening import Whitener
 from crosswire.models.draws import Draws
+from crosswire.models.learner import Design, create
+from crosswire.models.loop import resumable
 from crosswire.models.rbm import RBM
+from crosswire.models.trainer import examples, train_phase
 from crosswire.report.tables import read_table
 from crosswire.settings.association import AssociationSettings, RBMSettings
+from crosswire.settings.training import TrainingSettings
 
 # A loop runs its first epoch, records the second and replays the third.
 BRIEF = {"batch_size": 8, "epochs": 3}
@@ -72,12 +75,12 @@ def test_persistent_chains_resume_and_match_the_cpu(card, cpu, gaussian, tmp_pat
         machine = RBM.initial(draws, 6, 5, gaussian).fit(draws.backend.array(rows), settings, draws)
         return draws.backend.host(machine.weights)
 
-    with pytest.raises(KeyboardInterrupt), resumable(card, tmp_path / "saved") as epochs:
-        trained(Draws(card, [0, 1], epochs=epochs), 1)
+    with pytest.raises(KeyboardInterrupt), resumable(tmp_path / "saved") as loop:
+        trained(Draws(card, [0, 1], loop=loop), 1)
         raise KeyboardInterrupt
     assert any((tmp_path / "saved").iterdir())
-    with resumable(card, tmp_path / "saved") as epochs:
-        resumed = trained(Draws(card, [0, 1], epochs=epochs), 4)
+    with resumable(tmp_path / "saved") as loop:
+        resumed = trained(Draws(card, [0, 1], loop=loop), 4)
     np.testing.assert_allclose(resumed, trained(Draws(cpu, [0, 1]), 4), atol=1e-5)
 
 
@@ -90,3 +93,39 @@ def test_whitening_matches_the_cpu(card, method):
         for xp in (card.xp, np)
     )
     np.testing.assert_allclose(found, expected, atol=0.01)
+
+
+@pytest.mark.parametrize(
+    "keys",
+    [
+        {"schedules": "joint", "activation": "gelu", "optimiser": "adam", "warmup_steps": 50},
+        {"schedules": "joint", "activation": "relu", "optimiser": "momentum", "tied": True},
+        {"layer": "rbm", "linear_code": True, "fine_tune_epochs": 1, "fine_tune_optimiser": "adam"},
+        {"classes": 3, "fine_tune_epochs": 1, "falling_rate": True},
+    ],
+)
+def test_each_way_to_train_a_stack_matches_the_cpu(card, cpu, keys, monkeypatch):
+    monkeypatch.setattr("crosswire.compute.cuda.replay.STEPS_A_REPLAY", 2)  # 3 stretches an epoch
+    rows, labels = np.random.default_rng(0).random((26, 6)), np.eye(3)[np.arange(26) % 3]
+    own = {key: value for key, value in keys.items() if key != "classes"}
+    settings = TrainingSettings(hidden=[5, 3], batch_size=4, learning_rate=0.01, **own)
+    design = Design(settings, settings.schedules[0], (0, 1), (6,), "linear", keys.get("classes", 0))
+    found, expected = learners = [create(backend, design) for backend in (card, cpu)]
+    losses = [
+        train_phase(each, range(2), examples(each.backend, rows, labels)) for each in learners
+    ]
+    np.testing.assert_allclose(*losses, rtol=1e-4)
+    for name, values in expected.learned().items():
+        np.testing.assert_allclose(found.learned()[name], values, atol=2e-5, err_msg=name)
+
+
+def test_a_module_on_the_cuda_back_end_matches_the_cpu(card, cpu, checkout):
+    pytest.importorskip("torch")
+    module = f"{checkout}/config/convolutional.py:Net"
+    settings = TrainingSettings(module=module, schedules="joint", batch_size=4, learning_rate=1e-4)
+    rows, design = (
+        np.random.default_rng(0).random((10, 64)),
+        Design(settings, "joint", (0,), (8, 8), "linear"),
+    )
+    losses = [train_phase(create(b, design), range(2), examples(b, rows)) for b in (card, cpu)]
+    np.testing.assert_allclose(*losses, rtol=1e-3)

@@ -13,8 +13,9 @@ from sklearn.exceptions import ConvergenceWarning
 from crosswire import compute
 from crosswire.estimators.autoencoder import StackedAutoencoder
 from crosswire.estimators.rbm import RBM
-from crosswire.models.stack import Stack, initial_weights
-from crosswire.models.trainer import Trainer
+from crosswire.models.learner import Design, create
+from crosswire.models.stack import layer_weights
+from crosswire.models.trainer import examples, train_phase
 
 GENERATOR = np.random.default_rng(0)
 DIGITS = GENERATOR.permutation(load_digits().data)
@@ -100,11 +101,9 @@ def test_equal_rows_are_rebuilt(estimator, value):
 def test_a_given_learning_rate_trains_on_the_rows_as_they_are(name, output):
     stack = StackedAutoencoder([5], learning_rate=1e-4, device="cpu", random_state=3)
     settings, cpu = stack.fit(ROWS[name]).settings_, compute.select("cpu")
-    plain = Stack.from_weights(cpu, initial_weights(64, settings, [3]), settings, output, [3])
-    trainer = Trainer(cpu, settings, [3], ROWS[name], ROWS[name])
-    for epoch in range(16):
-        trainer.epoch(plain, 0, epoch)
-    np.testing.assert_equal(stack.weights_, plain.weights())
+    plain = create(cpu, Design(settings, "interleaved", (3,), (64,), output))
+    train_phase(plain, range(16), examples(cpu, ROWS[name]))
+    np.testing.assert_equal(stack.weights_, layer_weights(plain.learned()))
 
 
 def test_given_settings_that_learn_nothing_are_reported():
@@ -118,6 +117,7 @@ def test_a_pickle_that_lacks_units_and_a_setting_takes_their_defaults():
     codes, score = stack.transform(rows), stack.score(rows)
     rebuilt = stack.inverse_transform(codes)
     del stack.mean_, stack.scale_, stack.scale_unmasked, vars(stack.settings_)["scale_unmasked"]
+    del stack.phases_, stack.classifier_, stack.optimiser, vars(stack.settings_)["linear_code"]
     loaded = pickle.loads(pickle.dumps(stack))
     np.testing.assert_equal(loaded.transform(rows), codes)
     np.testing.assert_equal(loaded.inverse_transform(codes), rebuilt)

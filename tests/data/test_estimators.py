@@ -8,16 +8,23 @@ from sklearn.utils.estimator_checks import check_estimator
 from crosswire.data.whitening import whiten
 from crosswire.errors import InputError
 from crosswire.estimators.autoencoder import StackedAutoencoder
+from crosswire.estimators.classifier import StackedClassifier
 from crosswire.estimators.trained import load_run
 from crosswire.estimators.whitener import Whitener
-from crosswire.settings.transfer import TrainingSettings
+from crosswire.settings.training import TrainingSettings
 from crosswire.transfer.plan import course_of
 from crosswire.transfer.training import train_stage
 
 
 @pytest.mark.filterwarnings("ignore:The stack rebuilds")
 @pytest.mark.parametrize(
-    "estimator", [Whitener(device="cpu"), StackedAutoencoder((5, 3), epochs=2, device="cpu")]
+    "estimator",
+    [
+        Whitener(device="cpu"),
+        StackedAutoencoder((5, 3), epochs=2, device="cpu"),
+        StackedAutoencoder((5, 3), epochs=2, schedule="joint", activation="gelu", device="cpu"),
+        StackedClassifier((16,), epochs=1, fine_tune_epochs=20, fine_tune_rate=0.01, device="cpu"),
+    ],
 )
 def test_scikit_learns_checks_pass(estimator):
     results = check_estimator(estimator, on_skip=None)
@@ -54,7 +61,7 @@ def study(make, extract, folder_of, tmp_path):
     settings = TrainingSettings(hidden=(6, 3), learning_rate=(0.002, 0.5), init_gain=1)
     for end in (1, 2):
         data, output = tmp_path / course[end - 1].dataset, tmp_path / f"{end}.npz"
-        checkpoint = tmp_path / "checkpoint.npz"
+        checkpoint = tmp_path / "checkpoint"
         train_stage(course[:end], [0, 1], settings, data, True, start, output, checkpoint, "cpu")
         start = output
     manifest = {"datasets": datasets, "models": {"audio+images": ["2.npz"]}, "seeds_per_job": 2}

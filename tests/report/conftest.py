@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from crosswire.report.scores import Scores
-from crosswire.settings.transfer import SCHEDULES
+from crosswire.settings.training import GREEDY
 from crosswire.transfer.controls import without_sources
 
 MEAN_PATCH = 100.0
@@ -27,7 +27,7 @@ def simulate():
         random = np.random.default_rng(draw)
         luck = 20 * noise * random.normal(size=seeds)
         rows, plain = [], [name for name in curricula if "@" not in name]
-        for schedule in options.get("schedules", SCHEDULES):
+        for schedule in options.get("schedules", GREEDY):
             for curriculum in dict.fromkeys([*curricula, *map(without_sources, plain)]):
                 for name in datasets:
                     keys = (curriculum, (schedule, curriculum), (curriculum, name))

@@ -102,7 +102,7 @@ def test_a_phase_end_is_a_prefix_and_a_fresh_network_gets_the_same_epochs(epochs
         return course_of(curriculum, epochs, same_size=lambda *names: False)
 
     whole = course("a+rest+b+a")
-    assert [segment.paced_by for segment in whole] == ["", "a", ""]
+    assert [stage.paced_by for stage in whole] == ["", "a", ""]
     for place, phase in enumerate(phases_of("a+rest+b+a")):
         assert course(phase.so_far) == whole[: place + 1]
         assert course(phase.fresh) == (whole[place],)

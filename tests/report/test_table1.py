@@ -8,8 +8,8 @@ from scipy import stats
 
 from crosswire import tidy
 from crosswire.data.origins import Record
-from crosswire.report.contrasts import contrasts
 from crosswire.report.scores import Scores
+from crosswire.report.switches import switch_effects
 from crosswire.report.table1 import hypothesis_verdicts, write_table1
 from crosswire.transfer.controls import experiment_numbers, target_of
 
@@ -47,7 +47,7 @@ def test_the_authors_scores_give_the_thesis_table(curricula, simulate):
     others = simulate(curricula, seeds=13)
     halves = others.rows.query("curriculum.str.startswith('rest') and metric == 'stack'")
     rows = pd.concat([rows, others.rows, halves.assign(metric="top_layer")])
-    table = contrasts(Scores(rows, others.baselines, "top_layer"), curricula)
+    table = switch_effects(Scores(rows, others.baselines, "top_layer"), curricula)
     assert list(table["contrast"]) == THESIS_CONTRASTS
     published = [-0.36072, -0.30021, 3.44677, 2.38968, -0.06051, 1.05709]
     assert list(table["estimate"].round(5)) == published
@@ -55,7 +55,7 @@ def test_the_authors_scores_give_the_thesis_table(curricula, simulate):
 
 def test_contrasts_agree_with_a_paired_t_test_and_holms_rule(curricula, simulate):
     scores = simulate(curricula, {"audio+images": -0.1})
-    table = contrasts(scores, curricula)
+    table = switch_effects(scores, curricula)
     single, multi = (scores.errors("layerwise", c, "audio") for c in ("audio", "images+audio"))
     expected = stats.ttest_rel(single, multi)
     row = table.set_index("contrast").loc["7-8"]
@@ -70,7 +70,7 @@ def test_without_an_effect_intervals_cover_zero_and_there_is_no_evidence(
     curricula, simulate, monkeypatch
 ):
     monkeypatch.setattr("gc.collect", int)  # statsmodels collects in each correction, slowly
-    tables = [contrasts(simulate(curricula, seeds=5, draw=n), curricula) for n in range(150)]
+    tables = [switch_effects(simulate(curricula, seeds=5, draw=n), curricula) for n in range(150)]
     rows = pd.concat(tables)
     assert ((rows["ci_low"] < 0) & (rows["ci_high"] > 0)).mean() == pytest.approx(0.95, abs=0.025)
     quiet = [all("no evidence" in line for line in hypothesis_verdicts(t)) for t in tables]
@@ -88,7 +88,7 @@ def test_without_an_effect_intervals_cover_zero_and_there_is_no_evidence(
     ],
 )
 def test_a_planted_effect_is_found_with_its_sign(curricula, simulate, shifts, first, second):
-    table = contrasts(simulate(curricula, shifts), curricula)
+    table = switch_effects(simulate(curricula, shifts), curricula)
     one, two = hypothesis_verdicts(table)
     assert first in one
     assert second in two
@@ -120,14 +120,14 @@ def test_a_gain_from_the_halved_epochs_is_not_credited_to_the_source(curricula, 
 
 
 def test_a_source_that_does_harm_is_named(curricula, simulate):
-    table = contrasts(simulate(curricula, {"audio+images": 5}), curricula)
+    table = switch_effects(simulate(curricula, {"audio+images": 5}), curricula)
     assert table["verdict"][0] == "the switch hurts; the source itself hurts"
 
 
 def test_losing_less_is_not_gaining_more(curricula, simulate):
     shifts = {"audio+images": 5, "images+audio": 5}
     shifts |= {("layerwise", switch): -2 for switch in shifts}
-    table = contrasts(simulate(curricula, shifts), curricula)
+    table = switch_effects(simulate(curricula, shifts), curricula)
     assert set(table["verdict"][4:]) == {"both schedules lose, layer-wise less"}
     assert "interleaved: not supported." in hypothesis_verdicts(table)[1]
 
@@ -166,7 +166,7 @@ def test_only_the_top_layer_metric_carries_its_caveat(curricula, simulate, write
 
 
 def test_one_model_that_learned_nothing_is_flagged(curricula, simulate):
-    table = contrasts(simulate(curricula, {"images+audio": 60}), curricula)
+    table = switch_effects(simulate(curricula, {"images+audio": 60}), curricula)
     assert list(table["note"] != "") == [False, False, True, True, False, True]
     assert table["learned"].all()
 
@@ -187,12 +187,12 @@ def test_verdicts_state_the_test_files_and_what_the_intervals_cover(curricula, s
     ],
 )
 def test_experiments_keep_the_thesis_numbers(simulate, listed, expected):
-    table = contrasts(simulate(listed, datasets=["images", "audio", "NA", "b"]), listed)
+    table = switch_effects(simulate(listed, datasets=["images", "audio", "NA", "b"]), listed)
     assert list(table["contrast"])[: len(expected)] == expected
 
 
 def test_one_schedule_leaves_the_second_hypothesis_untested(curricula, simulate):
-    table = contrasts(simulate(curricula, schedules=["layerwise"]), curricula)
+    table = switch_effects(simulate(curricula, schedules=["layerwise"]), curricula)
     assert list(table["contrast"]) == ["3-4", "7-8"]
     assert "needs both schedules" in hypothesis_verdicts(table)[1]
 
@@ -207,4 +207,4 @@ def test_a_missing_run_never_reaches_the_table(curricula, simulate):
     scores = simulate(curricula)
     rows = scores.rows.query("not (curriculum == 'audio' and seed == 3)")
     with pytest.raises(ValueError, match="missing"):
-        contrasts(Scores(rows, scores.baselines, "stack"), curricula)
+        switch_effects(Scores(rows, scores.baselines, "stack"), curricula)

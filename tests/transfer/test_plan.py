@@ -3,8 +3,9 @@ from collections import Counter
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from crosswire.settings.training import TrainingSettings
 from crosswire.transfer.plan import course_of, last_phase, phase_ends, seed_blocks, total_epochs
-from crosswire.transfer.schedules import stage_turns
+from crosswire.transfer.training import stage_turns
 
 seeded = settings(derandomize=True, database=None, deadline=None)
 curricula = st.lists(st.sampled_from(["a", "b", "c", "rest"]), min_size=1, max_size=7)
@@ -31,7 +32,7 @@ def test_phases_share_the_epochs_evenly_with_the_remainder_last(phases, epochs):
 def test_every_layer_takes_each_epoch_once_under_both_schedules(phases, epochs, layers):
     course, taken = course_of("+".join(phases), epochs), Counter()
     for stop in range(1, len(course) + 1):
-        turns = stage_turns(course[:stop], ["interleaved", "layerwise"], layers)
+        turns = stage_turns(course[:stop], TrainingSettings(hidden=[1] * layers))
         kept = course[:stop] in phase_ends(course)
         taken.update(turn for turn in turns if kept or turn.schedule == "interleaved")
     assert set(taken.values()) <= {1}

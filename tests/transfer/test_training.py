@@ -2,16 +2,20 @@ import numpy as np
 import pytest
 
 from crosswire import compute
+from crosswire.data.whitening import Whitener
 from crosswire.errors import InputError
 from crosswire.models.autoencoder import Autoencoder
-from crosswire.models.stack import Stack, initial_weights
-from crosswire.models.trainer import Trainer
-from crosswire.settings.transfer import TrainingSettings
+from crosswire.models.learner import Design, create
+from crosswire.models.schedules import Turn
+from crosswire.models.stack import layer_weights
+from crosswire.models.trainer import Trainer, examples
+from crosswire.settings.training import TrainingSettings
 from crosswire.transfer import training
-from crosswire.transfer.diagnostics import diagnose_block, diagnose_layer
+from crosswire.transfer.baselines import baselines
+from crosswire.transfer.diagnostics import diagnose_block, diagnose_layer, structureless
 from crosswire.transfer.plan import course_of
 from crosswire.transfer.runs import Run, load_block
-from crosswire.transfer.scoring import baselines, score_block
+from crosswire.transfer.scoring import score_block
 
 SETTINGS = TrainingSettings(hidden=[13, 7, 3], batch_size=5, learning_rate=[0.1, 0.5, 0.5])
 WIDTH = 19
@@ -25,14 +29,15 @@ def folders(tmp_path):
         for split, rows in [("train", 53), ("valid", 11), ("test", 17)]:
             values = scale * generator.random((rows, WIDTH), np.float32)
             np.save(tmp_path / name / f"{split}.npy", values)
+        Whitener.fit(list, "none").save(tmp_path / name / "whitener.npz")
     return tmp_path
 
 
 def train(folders, curriculum, epochs=5, seeds=(0, 1), settings=SETTINGS, epoch_rows=None):
-    course, start = course_of(curriculum, epochs), None
+    course, start = course_of(curriculum, epochs, cut=settings.phases_can_be_cut), None
     for stop in range(1, len(course) + 1):
         output, data = folders / f"{stop}.npz", folders / course[stop - 1].dataset
-        checkpoint = folders / "checkpoint.npz"
+        checkpoint = folders / "checkpoint"
         training.train_stage(
             course[:stop],
             seeds,
@@ -52,17 +57,20 @@ def train(folders, curriculum, epochs=5, seeds=(0, 1), settings=SETTINGS, epoch_
 def train_alone(folders, schedule, phases, seed):
     """The schedule as the thesis words it, with nothing shared and nothing kept between epochs."""
     backend = compute.select("cpu")
-    weights = initial_weights(WIDTH, SETTINGS, [seed])
-    stack = Stack.from_weights(backend, weights, SETTINGS, "sigmoid", [seed])
+    design, learned = Design(SETTINGS, schedule, (seed,), (WIDTH,), "sigmoid"), {}
     epochs_taken, losses = [0, 0, 0], []
     for name, epochs in phases:
         splits = [np.load(folders / name / f"{split}.npy") for split in ("train", "valid")]
         depths = [0, 1, 2] * epochs
         for depth in sorted(depths) if schedule == "layerwise" else depths:
-            trainer = Trainer(backend, SETTINGS, [seed], *splits)
-            losses.append([depth + 1, *trainer.epoch(stack, depth, epochs_taken[depth])[0]])
+            stack, noted = create(backend, design, learned), np.zeros((1, 3, 9, 2))
+            data = (examples(backend, rows) for rows in splits)
+            turn = Turn(schedule, depth, epochs_taken[depth], SETTINGS.learning_rates[depth])
+            Trainer({schedule: stack}, {schedule: noted}, *data).take(turn)
+            losses.append([depth + 1, *noted[0, depth, turn.epoch]])
+            learned = stack.learned()
             epochs_taken[depth] += 1
-    return stack.weights(), losses
+    return layer_weights(learned), losses
 
 
 @pytest.mark.parametrize("schedule", ["interleaved", "layerwise"])
@@ -83,19 +91,25 @@ def test_shared_work_equals_a_run_alone_bit_for_bit(folders, schedule, curriculu
     assert [[r["layer"], r["train_error"], r["valid_error"]] for r in run.curves()] == losses
 
 
-@pytest.mark.parametrize("schedule", ["interleaved", "layerwise"])
-def test_a_schedule_does_not_depend_on_the_other(folders, schedule):
-    both = load_block(train(folders, "a"))
-    only = SETTINGS.model_copy(update={"schedules": (schedule,)})
-    alone = load_block(train(folders, "a", settings=only))
-    np.testing.assert_equal(alone.weights[schedule], both.weights[schedule])
+@pytest.mark.parametrize("schedule", ["interleaved", "layerwise", "joint"])
+@pytest.mark.parametrize(
+    "keys", [{}, {"optimiser": "adam", "shrink": 0.5}, {"fine_tune_epochs": 1}]
+)
+@pytest.mark.parametrize("curriculum", ["a", "b+a"])
+def test_a_schedule_does_not_depend_on_the_others(folders, schedule, keys, curriculum):
+    every = SETTINGS.model_copy(update={"schedules": ("interleaved", "layerwise", "joint"), **keys})
+    both = load_block(train(folders, curriculum, settings=every))
+    only = every.model_copy(update={"schedules": (schedule,)})
+    alone = load_block(train(folders, curriculum, settings=only))
+    np.testing.assert_equal(alone.losses[schedule], both.losses[schedule])
+    np.testing.assert_equal(alone.states[schedule], both.states[schedule])
 
 
 @pytest.mark.parametrize("turns_survived", [1, 7, 12])
 def test_resuming_repeats_nothing_and_gives_the_same_bits(folders, monkeypatch, turns_survived):
     whole = load_block(train(folders, "a+rest", epochs=6))
     monkeypatch.setattr("crosswire.storage.CHECKPOINT_SECONDS", 0)
-    real_epoch, calls = Trainer.epoch, []
+    real_epoch, calls = Trainer.take, []
 
     def epoch(*arguments):
         calls.append(arguments)
@@ -103,26 +117,26 @@ def test_resuming_repeats_nothing_and_gives_the_same_bits(folders, monkeypatch, 
             raise KeyboardInterrupt
         return real_epoch(*arguments)
 
-    monkeypatch.setattr(Trainer, "epoch", epoch)
+    monkeypatch.setattr(Trainer, "take", epoch)
     with pytest.raises(KeyboardInterrupt):
         train(folders, "a+rest", epochs=6)
     resumed = load_block(train(folders, "a+rest", epochs=6))
-    np.testing.assert_equal((resumed.weights, resumed.losses), (whole.weights, whole.losses))
+    np.testing.assert_equal((resumed.states, resumed.losses), (whole.states, whole.losses))
     assert len(calls) == 15 + 1
-    assert not (folders / "checkpoint.npz").exists()
+    assert not (folders / "checkpoint").exists()
 
 
 @pytest.mark.parametrize("epoch_rows", [20, 53, 120])
 def test_a_source_is_worked_through_in_epochs_of_the_targets_length(
     folders, monkeypatch, epoch_rows
 ):
-    orders, train_epoch = [], Autoencoder.train_epoch
+    orders, train_epoch = [], Autoencoder.train
 
     def spy(layer, data, order, *rest):
         orders.append(order[0])
         return train_epoch(layer, data, order, *rest)
 
-    monkeypatch.setattr(Autoencoder, "train_epoch", spy)
+    monkeypatch.setattr(Autoencoder, "train", spy)
     train(folders, "b+a+b", 9, settings=TrainingSettings(hidden=[4]), epoch_rows=epoch_rows)
     assert [len(order) for order in orders] == [epoch_rows] * 9
     visits = np.concatenate(orders[:3] + orders[6:])  # both of b's phases
@@ -132,13 +146,13 @@ def test_a_source_is_worked_through_in_epochs_of_the_targets_length(
 
 @pytest.mark.parametrize(("scaled", "factor"), [(True, 0.7), (False, 1)])
 def test_upper_layers_train_on_codes_that_are_scaled_or_not(folders, monkeypatch, scaled, factor):
-    inputs, train_epoch = [], Autoencoder.train_epoch
+    inputs, train_epoch = [], Autoencoder.train
 
     def spy(layer, data, *rest):
         inputs.append(data[0])
         return train_epoch(layer, data, *rest)
 
-    monkeypatch.setattr(Autoencoder, "train_epoch", spy)
+    monkeypatch.setattr(Autoencoder, "train", spy)
     settings = TrainingSettings(hidden=[4, 2], schedules="layerwise", scale_unmasked=scaled)
     first = load_block(train(folders, "a", 1, [0], settings)).run("layerwise", 0).layers[0]
     sums = factor * inputs[0] @ first.encoder + first.encoder_bias
@@ -199,3 +213,30 @@ def test_diagnostics_count_planted_units():
     measures = diagnose_layer(code, np.ones((9, 4), np.float32), decoder)
     expected = {"unused": 0.5, "saturated": 0.25, "weight_norm": 3, "effective_rank": 3}
     assert measures == pytest.approx(expected, abs=0.01)
+
+
+@pytest.mark.parametrize("shape", [(6, 6), (36,), (19,)])
+def test_the_dct_keeps_the_terms_that_are_strongest_in_training(tmp_path, shape):
+    from scipy.fft import idctn
+
+    generator, axes = np.random.default_rng(0), range(1, 1 + len(shape))
+    strength = np.ones(np.prod(shape))
+    strength[[1, 7, 8]] = 9
+    terms = {"train": strength * generator.normal(size=(400, len(strength)))}
+    terms["test"] = strength[::-1] * generator.normal(size=(50, len(strength)))
+    for split, values in terms.items():
+        rows = idctn(values.reshape(-1, *shape), axes=axes, norm="ortho")
+        np.save(tmp_path / f"{split}.npy", np.float32(rows.reshape(len(rows), -1)))
+    errors = {
+        row["baseline"]: row["error"]
+        for row in baselines("a", tmp_path, SETTINGS, True, [0], "cpu")
+    }
+    lost = (terms["test"] - terms["train"].mean(0))[:, strength == 1]
+    assert errors["dct"] == pytest.approx(np.square(lost).sum(1).mean(), rel=1e-4)
+
+
+def test_filters_without_spatial_correlation_are_counted():
+    generator = np.random.default_rng(0)
+    noise, stripes = generator.normal(size=(3000, 16, 16)), generator.normal(size=(1000, 16, 1))
+    filters = np.concatenate([noise, noise[:1000] + stripes]).reshape(-1, 256).T
+    assert structureless(filters) == pytest.approx(0.75, abs=0.02)

@@ -19,7 +19,7 @@ with exclusive_gpu():
 COUNT_LOCKS = """
 import fcntl, os, pathlib
 from crosswire.models.trainer import Trainer
-train_epoch = Trainer.epoch
+train_epoch = Trainer.take
 
 def epoch(*arguments):
     for lock in pathlib.Path(os.environ["TMPDIR"]).glob("crosswire-gpus-*/*"):
@@ -27,7 +27,7 @@ def epoch(*arguments):
         print("both GPUs are free")
     return train_epoch(*arguments)
 
-Trainer.epoch = epoch
+Trainer.take = epoch
 """
 
 

@@ -15,10 +15,10 @@ HOOK = """
 import os, resource, signal, time
 from pathlib import Path
 from crosswire.models.trainer import Trainer
-from crosswire.transfer import training
+from crosswire import storage
 
-training.storage.CHECKPOINT_SECONDS = 0
-train_epoch, tally = Trainer.epoch, Path("epochs")
+storage.CHECKPOINT_SECONDS = 0
+train_epoch, tally = Trainer.take, Path("epochs")
 
 def epoch(*arguments):
     if tally.exists() and len(tally.read_text()) == 4 and not Path("struck").exists():
@@ -28,7 +28,7 @@ def epoch(*arguments):
         file.write(".")
     return train_epoch(*arguments)
 
-Trainer.epoch = epoch
+Trainer.take = epoch
 """
 MISHAPS = {
     "kill": f"os.killpg(0, {signal.SIGKILL})",

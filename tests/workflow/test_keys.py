@@ -13,11 +13,16 @@ COSTLY = [
     *("patches", "screen", "derive", "whiten", "train"),
     *("association_read", "association_judges", "association_study"),
 ]
+STACK = "crosswire.learners.stack.LEARNER"
 PRINT_DIGESTS = """
 import json, pathlib, sys
 from crosswire.pipeline.fingerprint import code_of
 folder = pathlib.Path("../workflow/scripts")
-print(json.dumps({name: code_of(folder / f"{name}.py").digest for name in sys.argv[1:]}))
+from crosswire.settings.training import plug_ins
+stack, metrics = "crosswire.learners.stack.LEARNER", plug_ins("metrics")
+chosen = {"train": [stack], "score": [stack, *(f"crosswire.metrics.{m}.errors" for m in metrics)]}
+codes = {name: code_of(folder / f"{name}.py", *chosen.get(name, [])) for name in sys.argv[1:]}
+print(json.dumps({name: code.digest for name, code in codes.items()}))
 """
 TRACE = """
 import atexit, sys, threading
@@ -54,32 +59,31 @@ def rekeyed(copy_of_project):
 
 def test_words_a_catalogue_entry_and_a_new_learner_change_no_key(rekeyed):
     assert not rekeyed(
-        ("models/trainer.py", "Lower learning_rate", "Please lower learning_rate"),
+        ("models/trainer.py", "The loss of", "Sadly, the loss of"),
         ("transfer/training.py", "Lower transfer", "Please lower transfer"),
         ("compute/__init__.py", "Computing on", "Working on"),
         ("compute/cuda/layers.cu", "//", "// A comment. "),
         ("catalogue.py", "press.liacs.nl", "example.org"),
         ("catalogue.py", "CATALOGUE = {", 'CATALOGUE = {"more": Entry("images", {}),'),
         ("models/autoencoder.py", "class Autoencoder:", "class Sparse: ...\nclass Autoencoder:"),
-        ("settings/transfer.py", "    tied: bool", "    sparsity: float = 0\n    tied: bool"),
+        ("settings/training.py", "    tied: bool", "    sparsity: float = 0\n    tied: bool"),
     )
 
 
-def test_a_new_metric_only_scores_again(rekeyed):
-    assert rekeyed(
-        ("settings/transfer.py", '"top_layer"]', '"top_layer", "nothing"]'),
-        ("models/stack.py", 'if metric == "top_layer":', 'if metric in ("top_layer", "nothing"):'),
-    ) == {"score"}
+def test_an_edited_metric_only_scores_again(rekeyed):
+    assert rekeyed(("metrics/top_layer.py", "depth - 1", "depth - 2")) == {"score"}
 
 
 @pytest.mark.parametrize(
     ("edit", "script"),
     [
         (
-            ("settings/transfer.py", "init_gain: Positive = 4.0", "init_gain: Positive = 3.0"),
+            ("settings/training.py", "batch_size: Count = 16", "batch_size: Count = 15"),
             "train",
         ),
-        (("models/autoencoder.py", "output - clean", "clean - output"), "train"),
+        (("models/network.py", "[outputs - targets]", "[targets - outputs]"), "train"),
+        (("learners/stack.py", "np.sqrt(6 /", "np.sqrt(5 /"), "train"),
+        (("compute/adam.py", "0.999", "0.99"), "train"),
         (("compute/cpu/jit.py", '"arcp"', '"afn"'), "train"),
         (("compute/cuda/product.cuh", "const float* data", "const double* data"), "train"),
         (("data/splits.py", "0x5EED", "0x5EEE"), "patches"),
@@ -92,7 +96,7 @@ def test_an_edit_that_can_change_numbers_changes_the_key(rekeyed, edit, script):
 
 @pytest.mark.parametrize("script", COSTLY)
 def test_no_message_is_part_of_a_costly_key(checkout, script):
-    parts = fingerprint.code_of(checkout / f"workflow/scripts/{script}.py").parts
+    parts = fingerprint.code_of(checkout / f"workflow/scripts/{script}.py", STACK).parts
     tokens = [
         t for path, name in parts if path.suffix == ".py" for t in fingerprint._parts(path)[name]
     ]
@@ -116,7 +120,7 @@ def test_all_the_code_that_a_job_runs_is_in_its_key(study, checkout, tmp_path):
             and not apart.search(file)
             and "<" not in function
         ):
-            parts = fingerprint.code_of(checkout / f"workflow/scripts/{script}.py").parts
+            parts = fingerprint.code_of(checkout / f"workflow/scripts/{script}.py", STACK).parts
             names = {name for path, name in parts if str(path) == file}
             members = fingerprint._parts(fingerprint.PACKAGE / file)
             part = function if function in members else function.partition(".")[0]

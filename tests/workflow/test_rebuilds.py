@@ -38,7 +38,7 @@ def test_more_seeds_train_only_the_new_ones(built):
     assert built.plan() == {"train": 4, "score": 3, "baselines": 2, **SUMMING_UP}
 
 
-def test_another_curriculum_trains_only_its_new_segment(built):
+def test_another_curriculum_trains_only_its_new_stage(built):
     built.configure(transfer={"curricula": ["images", "audio+images", "images+audio"]})
     assert built.plan() == {"train": 1, "score": 1, **SUMMING_UP}
 

@@ -106,5 +106,5 @@ def _arrays(memory: Memory, senses: list[Sense]) -> dict[str, NDArray[Any]]:
         stacked |= {f"{sense.name}/centre": channel.centre, f"{sense.name}/spread": channel.spread}
         paths |= path.arrays(f"{sense.name}/path")
     for name, rbm in rbms.items():
-        stacked |= {f"{name}/{part}": getattr(rbm, part) for part in _RBM_FIELDS}
+        stacked |= {f"{name}/{part}": value for part, value in rbm.values().items()}
     return {name: memory.top.backend.host(array[:1]) for name, array in stacked.items()} | paths

@@ -120,6 +120,27 @@ def _replayed_steps(backend: Backend) -> Results:
     return {"weights": weights.value}
 
 
+def _replayed_adam(backend: Backend) -> Results:
+    """What end-to-end training adds: a gradient of its own, tanh, Adam, and a bias moved alone."""
+    draw, xp, samples, inputs, hidden = _drawing(backend), backend.xp, 14, 37, 21
+    data, bias = draw(1, samples, inputs, low=0, high=1), draw(_SEEDS, hidden)
+    shape = (_SEEDS, inputs, hidden)
+    weights, mean, square = draw(*shape), draw(*shape), draw(*shape, low=0.01)
+
+    def step(batch: Batch) -> None:
+        visible = backend.take(data, batch.rows)
+        deltas = xp.tanh(backend.dense(visible, weights, bias))
+        factors = (1 - batch.rate, batch.rate, 1 + batch.rate)
+        backend.adam((weights, mean, square, backend.mean_outer(visible, deltas)), factors)
+        ones = xp.ones((*deltas.shape[:2], 1), np.float32)
+        backend.descend(Parameter(bias[:, None]), ones, deltas, batch.rate)
+
+    run_epoch = backend.loop(step, 9)
+    for _ in range(3):
+        run_epoch(*_epoch_inputs(backend, samples), 0.02)
+    return {"weights": weights, "bias": bias, "mean": mean, "square": square}
+
+
 def _interpolate(backend: Backend) -> Results:
     draw = _drawing(backend)
     pictures = draw(1, 31, 301, low=0, high=1)
@@ -139,6 +160,7 @@ def _checks(backend: Backend) -> Iterator[tuple[str, Check, Backend]]:
         for tiled in backend.tilings("descend"):
             yield "a step of descent", partial(_descend, width=width), tiled
     yield "replayed steps", _replayed_steps, backend
+    yield "steps of Adam", _replayed_adam, backend
     yield "interpolation", _interpolate, backend
 
 

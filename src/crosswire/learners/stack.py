@@ -50,7 +50,8 @@ class Stack(Learner):
         for layer in self.layers[max(part, 0) :]:
             layer.forget_codes()
         if part != WHOLE:
-            return self.layers[part].train(self._entering(part, rows), epoch, batch_size, optimiser)
+            visits = self._entering(part, rows), epoch.order, epoch.keys
+            return self.layers[part].train(*visits, batch_size, epoch.turn.rate, optimiser)
         network, total = self._whole, backend.xp.zeros(len(epoch.order))
 
         def step(batch: Batch) -> None:

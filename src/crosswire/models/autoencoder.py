@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 
 from crosswire.compute.backend import Array, Backend, Batch, Denoiser, Loss
-from crosswire.models.learner import Epoch
 from crosswire.models.network import Layer, Network
 from crosswire.models.optimisers import Momentum, Optimiser
 from crosswire.models.rbm import RBM
@@ -73,16 +72,23 @@ class Autoencoder:
         clean, gates = self.backend.take(data, batch.rows), [self.mask(batch.keys)]
         self.network.step(clean, clean, self.objective, gates, optimiser, batch.rate, total)
 
-    def train(self, data: Array, epoch: Epoch, batch_size: int, optimiser: Optimiser) -> Array:
-        """Visit the rows of `data` in the epoch's order, and return each seed's summed loss."""
-        visits = (epoch.order, epoch.keys)
+    def train(
+        self,
+        data: Array,
+        order: Array,
+        keys: Array,
+        batch_size: int,
+        rate: float,
+        optimiser: Optimiser,
+    ) -> Array:
+        """Visit the rows of `data` in `order`, and return each seed's summed loss."""
         if layer := self._as_fused(optimiser):
-            total = self.backend.denoising_epoch(layer, data, *visits, batch_size, epoch.turn.rate)
+            total = self.backend.denoising_epoch(layer, data, order, keys, batch_size, rate)
             if total is not None:
                 return total
-        total = self.backend.xp.zeros(len(epoch.order))
+        total = self.backend.xp.zeros(len(order))
         run = self.backend.loop(lambda batch: self.step(data, batch, optimiser, total), batch_size)
-        run(*visits, epoch.turn.rate)
+        run(order, keys, rate)
         return total
 
     def _as_fused(self, optimiser: Optimiser) -> Denoiser | None:
@@ -99,18 +105,24 @@ class Autoencoder:
 class BoltzmannLayer(Autoencoder):
     """Learns by contrastive divergence. Its decoder copies its encoder, until fine-tuning."""
 
-    def train(self, data: Array, epoch: Epoch, batch_size: int, optimiser: Optimiser) -> Array:
+    def train(
+        self,
+        data: Array,
+        order: Array,
+        keys: Array,
+        batch_size: int,
+        rate: float,
+        optimiser: Optimiser,
+    ) -> Array:
         backend, (encoder, encoder_bias, decoder, decoder_bias) = self.backend, self.weights
         gaussian = [layer.activation == "linear" for layer in (self.decoder, self.encoder)]
         machine = RBM(backend, encoder, decoder_bias, encoder_bias, *gaussian)
         run = backend.loop(lambda batch: machine.step(data, batch, optimiser), batch_size)
-        run(epoch.order, epoch.keys, epoch.turn.rate)
+        run(order, keys, rate)
         decoder[...] = encoder
         # The steps descend no loss that they could add up.
-        sample = backend.take(
-            data, backend.array(epoch.order[:, :_ROWS_FOR_AN_RBMS_LOSS], np.int32)
-        )
-        return self.loss(sample, epoch.keys).mean(-1) * epoch.order.shape[1]
+        sample = backend.take(data, backend.array(order[:, :_ROWS_FOR_AN_RBMS_LOSS], np.int32))
+        return self.loss(sample, keys).mean(-1) * order.shape[1]
 
 
 def step_functions(layer: type[Autoencoder] = Autoencoder) -> tuple[Any, ...]:

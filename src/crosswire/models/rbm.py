@@ -33,6 +33,10 @@ class RBM:
         weights = draws.at("weights").weights(visible, hidden, INITIAL_SPREAD)
         return cls(draws.backend, weights, draws.zeros(visible), draws.zeros(hidden), gaussian)
 
+    def values(self) -> dict[str, Array]:
+        """What training moves."""
+        return {name: getattr(self, name) for name in ("weights", "visible_bias", "hidden_bias")}
+
     def hidden(self, visible: Array) -> Array:
         """P(h = 1 | v)."""
         activation: Activation = "linear" if self.gaussian_hidden else "sigmoid"
@@ -73,8 +77,7 @@ class RBM:
     def fit(self, data: Array, settings: RBMSettings, draws: Draws) -> Self:
         """Train in place on `data`, which is (S or 1, samples, visible), by CD-k or PCD."""
         self.check(data)
-        names = ("weights", "visible_bias", "hidden_bias")
-        values = {name: getattr(self, name) for name in names}
+        values = self.values()
         optimiser = Momentum(self.backend, values, settings.momentum, settings.weight_decay)
         state = values | optimiser.arrays
         if settings.persistent:

@@ -90,7 +90,9 @@ def _inherited(below: Mapping[str, Any], above: Mapping[str, Any]) -> dict[str, 
     """The training keys that last under `above`. Rates suit one way of training, and no other."""
     kept = dict(below)
     own_learner = above.get("module") or _word(above.get("learner") or "stack") != "stack"
-    if (own_learner or _word(above.get("schedules")) == JOINT) and _word(below.get("schedules")) != JOINT:
+    if (own_learner or _word(above.get("schedules")) == JOINT) and _word(
+        below.get("schedules")
+    ) != JOINT:
         # Plain SGD hardly reaches through a whole network.
         kept |= {"schedules": JOINT, "optimiser": "adam"}
     if _method(below) == _method({**kept, **above}):
