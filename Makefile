@@ -31,4 +31,4 @@ check: setup
 
 # Pin what .venv holds now.
 pins:
-	$(BIN)/python -m pip freeze --exclude-editable > constraints.txt
+	$(BIN)/python -m pip freeze --exclude-editable --exclude torch > constraints.txt

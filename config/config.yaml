@@ -21,8 +21,7 @@ transfer:
   epochs_per_layer: 16
   batch_size: 16
   learning_rate: [0.004, 0.5, 0.5]
-  corruption: 0.3
   loss: squared
   tied: false
-  init_gain: 1
+  init_gain: 0.25
   metric: stack

@@ -12,6 +12,7 @@ from sklearn.exceptions import ConvergenceWarning
 
 from crosswire import compute
 from crosswire.estimators.autoencoder import StackedAutoencoder
+from crosswire.estimators.classifier import StackedClassifier
 from crosswire.estimators.rbm import RBM
 from crosswire.models.learner import Design, create
 from crosswire.models.stack import layer_weights
@@ -123,3 +124,32 @@ def test_a_pickle_that_lacks_units_and_a_setting_takes_their_defaults():
     np.testing.assert_equal(loaded.inverse_transform(codes), rebuilt)
     assert loaded.score(rows) == score
     assert loaded.partial_fit(rows).score(rows) > score
+
+
+@pytest.mark.parametrize(
+    "keys",
+    [
+        {"schedule": "joint"},
+        {"schedule": "joint", "activation": "gelu"},
+        {"schedule": "joint", "activation": "relu", "optimiser": "momentum"},
+        {"activation": "relu"},
+        {"activation": "gelu", "optimiser": "adam"},
+        {"optimiser": "momentum", "fine_tune_epochs": 5},
+        {"linear_code": True},
+        {"layer": "rbm"},
+        {"layer": "rbm", "linear_code": True, "fine_tune_epochs": 5},
+    ],
+    ids=str,
+)
+def test_the_default_rates_suit_every_way_to_train(keys):
+    rows = load_digits().data
+    stack = StackedAutoencoder((64, 16), device="cpu", random_state=0, **keys).fit(rows[:1400])
+    assert -stack.score(rows[1400:]) < 0.6 * rows.var(0).sum()
+
+
+@pytest.mark.parametrize("keys", [{}, {"layer": "rbm"}, {"schedule": "joint"}], ids=str)
+def test_the_classifiers_defaults_read_digits(keys):
+    rows, labels = load_digits(return_X_y=True)
+    names = np.array(list("abcdefghij"))[labels]
+    model = StackedClassifier((64, 32), device="cpu", random_state=0, **keys)
+    assert model.fit(rows[:1400], names[:1400]).score(rows[1400:], names[1400:]) > 0.88

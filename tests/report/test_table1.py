@@ -194,7 +194,7 @@ def test_experiments_keep_the_thesis_numbers(simulate, listed, expected):
 def test_one_schedule_leaves_the_second_hypothesis_untested(curricula, simulate):
     table = switch_effects(simulate(curricula, schedules=["layerwise"]), curricula)
     assert list(table["contrast"]) == ["3-4", "7-8"]
-    assert "needs both schedules" in hypothesis_verdicts(table)[1]
+    assert "needs both interleaved and layer-wise" in hypothesis_verdicts(table)[1]
 
 
 def test_curricula_without_a_pair_give_an_empty_table_that_says_why(simulate, write):

@@ -132,3 +132,43 @@ def test_every_key_is_documented(checkout, load):
     sections = [settings.transfer, settings.controls, settings.report, *settings.datasets.values()]
     keys = {key for section in [settings, *sections] for key in type(section).model_fields}
     assert {key for key in keys if f"`{key}`" not in manual} == set()
+
+
+@pytest.mark.parametrize(
+    ("keys", "optimiser", "rates", "gain"),
+    [
+        ("optimiser: SGD, activation: sigmoid", "sgd", 3, 0.25),
+        ("schedules: [joint, layerwise]", "sgd", 3, 0.25),
+        ("optimiser: adam", "adam", 1, 4),
+        ("activation: gelu", "sgd", 1, 1),
+        ("schedules: [Joint], activation: gelu", "adam", 1, 1),
+        ("schedules: joint, optimiser: sgd", "sgd", 1, 4),
+        ("module: 'model.py:Net'", "adam", 1, 4),
+        ("layer: rbm", "sgd", 1, 0.25),
+    ],
+)
+def test_rates_are_inherited_only_by_their_way_of_training(load, keys, optimiser, rates, gain):
+    found = load(f"transfer: {{{keys}}}").transfer
+    assert (found.optimiser, len(set(found.learning_rate)) > 1, found.init_gain) == (
+        optimiser,
+        rates > 1,
+        gain,
+    )
+
+
+@pytest.mark.parametrize(
+    ("keys", "message"),
+    [
+        ("module: model.py", "a file and a class"),
+        ("module: 'model.py:Net', schedules: layerwise", "needs `schedules: joint`"),
+        ("learner: forest", "should be one of module, stack"),
+        ("metric: best", "should be one of stack, stack_clean, top_layer"),
+        ("layer: rbm, corruption: 0.3", "corruption: 0"),
+        ("layer: rbm, schedules: joint", "interleaved or layerwise"),
+        ("schedules: joint, fine_tune_epochs: 2", "interleaved or layerwise"),
+        ("schedules: joint, learning_rate: [1, 2, 3]", "should be one value"),
+    ],
+)
+def test_training_keys_that_would_be_ignored_are_refused(load, keys, message):
+    with pytest.raises(InputError, match=message):
+        load(f"transfer: {{{keys}}}")

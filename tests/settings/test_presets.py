@@ -67,3 +67,9 @@ def test_the_quick_study_has_five_seeds_and_whitens(preset):
     settings = preset("config")
     assert settings.transfer.seeds >= 5
     assert {dataset.whitening for dataset in settings.datasets.values()} == {"zca"}
+
+
+@pytest.mark.parametrize("name", ["deep", "mnist-autoencoder", "mnist-classifier"])
+def test_a_training_preset_leaves_the_data_alone(preset, name):
+    assert preset(name).datasets == preset("config").datasets
+    assert preset(name) != preset("config")

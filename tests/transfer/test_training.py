@@ -29,7 +29,7 @@ def folders(tmp_path):
         for split, rows in [("train", 53), ("valid", 11), ("test", 17)]:
             values = scale * generator.random((rows, WIDTH), np.float32)
             np.save(tmp_path / name / f"{split}.npy", values)
-        Whitener.fit(list, "none").save(tmp_path / name / "whitener.npz")
+        Whitener.fit(lambda rows=values: [rows], "none", 0).save(tmp_path / name / "whitener.npz")
     return tmp_path
 
 
@@ -97,9 +97,11 @@ def test_shared_work_equals_a_run_alone_bit_for_bit(folders, schedule, curriculu
 )
 @pytest.mark.parametrize("curriculum", ["a", "b+a"])
 def test_a_schedule_does_not_depend_on_the_others(folders, schedule, keys, curriculum):
-    every = SETTINGS.model_copy(update={"schedules": ("interleaved", "layerwise", "joint"), **keys})
+    keys = {"schedules": ("interleaved", "layerwise", "joint"), "learning_rate": (0.05,), **keys}
+    every = SETTINGS.model_copy(update=keys)
     both = load_block(train(folders, curriculum, settings=every))
-    only = every.model_copy(update={"schedules": (schedule,)})
+    tuning = every.fine_tune_epochs * (schedule != "joint")
+    only = every.model_copy(update={"schedules": (schedule,), "fine_tune_epochs": tuning})
     alone = load_block(train(folders, curriculum, settings=only))
     np.testing.assert_equal(alone.losses[schedule], both.losses[schedule])
     np.testing.assert_equal(alone.states[schedule], both.states[schedule])

@@ -135,7 +135,13 @@ class Learner(InPlace, ABC):
 
 def create(backend: Backend, design: Design, state: State | None = None) -> Learner:
     """The learner that the design's settings name, untrained or with `state`."""
-    module = importlib.import_module(f"crosswire.learners.{design.settings.learner}")
+    try:
+        module = importlib.import_module(f"crosswire.learners.{design.settings.learner}")
+    except ModuleNotFoundError as error:
+        raise InputError(
+            f"A {design.settings.learner} needs {error.name}, which is not installed. In "
+            f"crosswire's checkout, `pip install '.[{error.name}]'`."
+        ) from error
     learner: Learner = module.LEARNER(backend, design)
     learner.restore(state or {})
     return learner

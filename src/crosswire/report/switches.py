@@ -71,7 +71,7 @@ def switch_effects(scores: Scores, curricula: Sequence[str]) -> pd.DataFrame:
     ):
         found = found.assign(percent=100 * found["estimate"] / wholes)
         table = pd.concat([table, found.reset_index(drop=True).add_prefix(prefix)], axis=1)
-    table = pd.DataFrame(table, columns=COLUMNS)
+    table = pd.DataFrame(table, columns=COLUMNS).astype({"note": object})
     table["verdict"] = _verdicts(table)
     return table
 

@@ -1,0 +1,3 @@
+mnist:
+  classifier:
+    joint: {epochs: 1}
