@@ -1,0 +1,1 @@
+"""Numbers and fields from the files that laboratories and spreadsheets write."""
