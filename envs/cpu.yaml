@@ -22,6 +22,8 @@ dependencies:
   # The wheels bring their own codecs, so that patches equal those of a pip installation.
   - pip:
       - av>=14.0.1
+      - imagecodecs>=2026.3.6
       - pillow-heif>=1.6
       - soundfile>=0.13
       - soxr>=0.5.0.post1
+      - tifffile>=2026.3.3

@@ -1,0 +1,9 @@
+"""What a decoder's lines in the log call an open file."""
+
+from typing import IO
+
+
+def name_of(file: IO[bytes]) -> str:
+    """Its path. The copy of an archive's member has none."""
+    name = getattr(file, "name", None)
+    return name if isinstance(name, str) else "(unnamed)"
