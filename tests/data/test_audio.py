@@ -47,6 +47,11 @@ def mp3_without_length(make):
     return mp3[mp3.index(mp3[:2], mp3.index(b"LAME") + 36) :]
 
 
+def sphere_without_coding(make):
+    sphere = make.sound(make.voice(), format="NIST")  # TIMIT's headers leave this line out
+    return sphere[:1024].replace(b"sample_coding -s3 pcm\n", b"").ljust(1024) + sphere[1024:]
+
+
 SAVED = {
     "24-bit 48 kHz": lambda m: m.sound(m.voice(48000), 48000, subtype="PCM_24"),
     "96 kHz flac": lambda m: m.sound(m.voice(96000), 96000, "FLAC"),
@@ -65,6 +70,18 @@ SAVED = {
     "opus": lambda m: m.sound(m.voice(48000), 48000, "OGG", "OPUS"),
     "m4a": lambda m: by_ffmpeg(m.voice(), 44100, "ipod", "aac"),
     "webm": lambda m: by_ffmpeg(m.voice(48000), 48000, "webm", "libopus"),
+    "mov": lambda m: by_ffmpeg(m.voice(), 44100, "mov", "pcm_s24be"),
+    "mkv": lambda m: by_ffmpeg(m.voice(), 44100, "matroska", "flac"),
+    "wmv": lambda m: by_ffmpeg(m.voice(), 44100, "asf", "wmav2"),
+    "flac in ogg": lambda m: by_ffmpeg(m.voice(), 44100, "ogg", "flac"),
+    "sphere": lambda m: m.sound(m.voice(), format="NIST"),
+    "big-endian sphere": lambda m: m.sound(m.voice(), format="NIST", endian="BIG"),
+    "24-bit sphere": lambda m: m.sound(m.voice(), format="NIST", subtype="PCM_24"),
+    "stereo mu-law sphere": lambda m: m.sound(
+        np.c_[m.voice(), m.voice()], format="NIST", subtype="ULAW"
+    ),
+    "sphere without a coding": sphere_without_coding,
+    "tagged flac": lambda m: b"ID3\3" + bytes(6) + m.sound(m.voice(), format="FLAC"),
 }
 
 

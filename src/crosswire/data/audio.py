@@ -14,15 +14,16 @@ import soxr
 from numpy.typing import NDArray
 
 from crosswire.data.sources import Unusable
+from crosswire.data.wav import WAV_MARKS, mended_wav, require_whole_aiff
 
 Samples = NDArray[np.float32]  # (samples, channels), full scale at 1
 
 _BLOCK = 1 << 16
 _LOUDEST = 1000  # float recorders exceed 1, but integers saved as floats would saturate every band
 _MOST_UPSAMPLING = 100  # a damaged header that says 1 Hz would turn a block into gigabytes
-_UNCOMPRESSED = (b"RIFF", b"RIFX", b"RF64", b"riff", b"FORM", b".snd")
+_UNCOMPRESSED = (b"riff", b"FORM", b".snd")  # Wave64, AIFF and AU
 # FFmpeg also reads playlists, which would open other files and addresses.
-_FFMPEG_FORMATS = "mp3,mov,matroska,aac,asf,ogg,flac,amr,caf"
+_FFMPEG_FORMATS = "mp3,mov,matroska,aac,asf,ogg,flac,amr,caf,nistsphere"
 _LONGEST_OGG_PAGE = 65_307
 
 
@@ -53,6 +54,21 @@ def read_sound(file: IO[bytes], rate: float) -> Samples:
     return np.concatenate(blocks)
 
 
+def for_soundfile(file: IO[bytes]) -> IO[bytes] | None:
+    """`file` in the form in which soundfile reads it whole, or None if it is one for FFmpeg.
+
+    The choice goes by a file's first bytes, because an MP3 may be called .wav.
+    """
+    origin = _after_tags(file)
+    file.seek(origin)
+    if file.read(4) in WAV_MARKS:
+        suited: IO[bytes] | None = mended_wav(file, origin)
+    else:
+        suited = file if _suits_soundfile(file) else None
+    (suited or file).seek(0)
+    return suited
+
+
 class _QuietSeeks:
     """A file whose impossible seeks return -1, as the decoders' C code expects.
 
@@ -73,12 +89,12 @@ class _QuietSeeks:
 
 
 def _decode(file: IO[bytes]) -> Iterator[tuple[int, Samples]]:
-    decoder = _by_soundfile if _suits_soundfile(file) else _by_ffmpeg
     if not file.seek(0, os.SEEK_END):
         raise Unusable("empty file")
-    file.seek(0)
+    suited = for_soundfile(file)
+    decoder = _by_soundfile if suited else _by_ffmpeg
     empty = True
-    for rate, samples in decoder(cast(IO[bytes], _QuietSeeks(file))):
+    for rate, samples in decoder(cast(IO[bytes], _QuietSeeks(suited or file))):
         if not np.abs(samples).max() <= _LOUDEST:
             raise Unusable("holds NaN, or samples far outside -1 to 1")
         empty = False
@@ -87,15 +103,25 @@ def _decode(file: IO[bytes]) -> Iterator[tuple[int, Samples]]:
         raise Unusable("holds no samples")
 
 
-def _suits_soundfile(file: IO[bytes]) -> bool:
-    """soundfile is the faster decoder, but stops early in many MP3s and fails on some streams.
+def _after_tags(file: IO[bytes]) -> int:
+    """Where the sound's own format begins: taggers put ID3 in front of any kind of file."""
+    place = file.seek(0)
+    while len(head := file.read(10)) == 10 and head.startswith(b"ID3"):
+        size = sum(byte << 7 * power for power, byte in enumerate(reversed(head[6:])))
+        footer = 10 if head[5] & 0x10 else 0
+        place = file.seek(place + 10 + size + footer)
+    return place
 
-    The choice goes by a file's first bytes, because an MP3 may be called .wav.
-    """
-    head = file.read(26)
+
+def _suits_soundfile(file: IO[bytes]) -> bool:
+    """soundfile is the faster decoder, but stops early in many MP3s and fails on some streams."""
+    file.seek(0)
+    head = file.read(36)
     if head.startswith(b"fLaC"):
-        return any(head[22:])  # one written to a pipe states no length
-    if head.startswith(b"OggS"):
+        return any(head[22:26])  # one written to a pipe states no length
+    if head.startswith(b"FORM"):
+        require_whole_aiff(file)
+    if head.startswith(b"OggS") and head[28:].startswith((b"\x01vorbis", b"OpusHead")):
         # A radio rip chains many streams, each with its own serial number.
         file.seek(max(0, file.seek(0, os.SEEK_END) - _LONGEST_OGG_PAGE))
         tail, serial = file.read(), slice(14, 18)

@@ -4,11 +4,13 @@ SUFFIXES = {
     "images": (
         *(".jpg", ".jpeg", ".jpe", ".jfif", ".mpo", ".png", ".tif", ".tiff", ".webp", ".avif"),
         *(".heic", ".heif", ".bmp", ".gif", ".pgm", ".ppm", ".pbm", ".pnm", ".jp2"),
+        *(".btf", ".tf2", ".tf8", ".apng", ".hif", ".j2k", ".j2c", ".jpf", ".jpx"),
     ),
     "audio": (
         *(".wav", ".wave", ".bwf", ".rf64", ".w64", ".flac", ".aif", ".aiff", ".aifc", ".au"),
         *(".caf", ".ogg", ".oga", ".opus", ".mp3", ".mp2", ".m4a", ".m4b", ".mp4", ".aac"),
-        *(".webm", ".mka", ".wma", ".amr", ".3gp"),
+        *(".webm", ".mka", ".wma", ".amr", ".3gp", ".bw64", ".sph", ".nist", ".snd"),
+        *(".mov", ".m4v", ".3g2", ".mkv", ".ogv", ".wmv", ".asf"),
     ),
     "array": (".npy",),
     "digits": ("ubyte", "ubyte.gz", ".csv", ".csv.gz"),
