@@ -69,6 +69,7 @@ def generated(name: str, samples: int) -> Any:
 
 def our_study() -> float:
     """The six jobs of one seed, with their files and validation curves."""
+    from crosswire.data.layout import Layout
     from crosswire.settings.training import TrainingSettings
     from crosswire.transfer.plan import course_of
     from crosswire.transfer.training import train_stage
@@ -78,6 +79,7 @@ def our_study() -> float:
     with TemporaryDirectory() as folder:
         for name in ("images", "audio"):
             Path(folder, name).mkdir()
+            Layout((32, 32), "yx").save(Path(folder, name))
             np.save(Path(folder, name, "train"), generated(name, SAMPLES))
             np.save(Path(folder, name, "valid"), generated(name, VALID_SAMPLES))
         files = {job: Path(folder, f"{index}.npz") for index, job in enumerate(jobs)}

@@ -21,11 +21,14 @@ dependencies:
   - statsmodels >=0.14.6
   - threadpoolctl >=3.5
   - urllib3 >=2.2.2
+  - webencodings >=0.5.1
   # The wheels bring their own codecs, so that patches equal those of a pip installation.
   - pip:
       - av>=14.0.1
+      - edfio>=0.4.18
       - imagecodecs>=2026.3.6
       - pillow-heif>=1.6
+      - python-calamine>=0.12
       - soundfile>=0.13
       - soxr>=0.5.0.post1
       - tifffile>=2026.3.3

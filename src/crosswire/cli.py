@@ -1,34 +1,17 @@
 """The `crosswire` command."""
 
 import argparse
-import json
 import logging
 import os
 import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from crosswire import catalogue
 from crosswire.errors import InputError
 
 _PACKAGE = Path(__file__).parent
 # A wheel carries the workflow inside the package; a checkout has it at the top.
 HOME = _PACKAGE / "bundle" if (_PACKAGE / "bundle").is_dir() else _PACKAGE.parents[1]
-
-_STUDY_CONFIG = """\
-# This study's settings, which lie over the quick study's. crosswire's config/README.md has every
-# key. To lay them over a preset instead, run with: --configfile config/full.yaml config/config.yaml
-
-datasets:
-  images:
-    source: {images}
-  audio:
-    source: {audio}
-
-# transfer:
-#   seeds: 20
-#   epochs_per_layer: 166
-"""
 
 
 def main(argv: Sequence[str] | None = None) -> None:
@@ -39,7 +22,7 @@ def main(argv: Sequence[str] | None = None) -> None:
             run(arguments[1:])
         options = _parser().parse_args(arguments)
         if options.command == "init":
-            init(options.folder, options.images, options.audio)
+            init(options)
         else:
             recall(options.model, options.input, options.output, options.channel)
     except (InputError, OSError) as error:
@@ -54,9 +37,12 @@ def _parser() -> argparse.ArgumentParser:
 
     start = commands.add_parser("init", help="start a study in a folder")
     start.add_argument("folder", type=Path, metavar="FOLDER")
-    sources = "a folder, file, archive, URL or catalogue name (default: %(default)s)"
-    start.add_argument("--images", default="sample-photos", metavar="SOURCE", help=sources)
-    start.add_argument("--audio", default="sample-speech", metavar="SOURCE", help=sources)
+    sources = "a folder, file, archive or catalogue name"
+    start.add_argument("--source", metavar="A", help=f"what is learned first: {sources}")
+    start.add_argument("--target", metavar="B", help="what it may help with")
+    thesis = "or, for the thesis's study both ways: its"
+    start.add_argument("--images", metavar="SOURCE", help=f"{thesis} photos (default: a sample)")
+    start.add_argument("--audio", metavar="SOURCE", help=f"{thesis} speech (default: a sample)")
 
     commands.add_parser("run", help="run the workflow in this folder, with Snakemake's arguments")
 
@@ -68,28 +54,16 @@ def _parser() -> argparse.ArgumentParser:
     return parser
 
 
-def init(folder: Path, images: str, audio: str) -> None:
-    config = folder.expanduser() / "config" / "config.yaml"
-    if config.exists():
-        raise InputError(f"{config} exists already; edit it, or choose another folder")
-    text = _STUDY_CONFIG.format(
-        images=_spelt("--images", images, folder), audio=_spelt("--audio", audio, folder)
-    )
-    config.parent.mkdir(parents=True, exist_ok=True)
-    config.write_text(text, encoding="utf-8")
-    print(f"Wrote {config}. In {folder}, run: crosswire run results/table1.csv")
+def init(options: argparse.Namespace) -> None:
+    from crosswire.starting import start_pair, start_thesis
 
-
-def _spelt(option: str, source: str, study: Path) -> str:
-    """A source as the config should hold it: quoted, and valid from the study's own folder."""
-    if not catalogue.downloads(source):
-        path = Path(source).expanduser().resolve()
-        if not path.exists():
-            raise InputError(f"{option}: {source} does not exist, and is no URL or catalogue name")
-        if study.expanduser().resolve().is_relative_to(path):
-            raise InputError(f"{option}: the study would lie inside {source}; put it elsewhere")
-        source = str(path)
-    return json.dumps(source, ensure_ascii=False)
+    pair, thesis = (options.source, options.target), (options.images, options.audio)
+    if not any(pair):
+        start_thesis(options.folder, thesis[0] or "sample-photos", thesis[1] or "sample-speech")
+    elif all(pair) and not any(thesis):
+        start_pair(options.folder, *pair)
+    else:
+        raise InputError("give both --source and --target, and then neither --images nor --audio")
 
 
 def run(arguments: Sequence[str]) -> None:

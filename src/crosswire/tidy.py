@@ -1,6 +1,7 @@
 """Tidy UTF-8 CSV in which users' text stays text, even when a spreadsheet opens it."""
 
 import csv
+import io
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
@@ -11,6 +12,7 @@ from crosswire.storage import atomic
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f\ud800-\udfff]")
 # Text that already starts with apostrophes gets one more, so that reading can undo it.
 _FORMULA = re.compile(r"'*\s*[=+\-@]")
+_PLAIN = re.compile(r"(\w[\w ./-]*)?")
 
 
 def printable(text: str) -> str:
@@ -27,6 +29,15 @@ def write_csv(path: Path, columns: Sequence[str], rows: Iterable[Mapping[str, ob
         writer = csv.writer(handle, lineterminator="\n")
         writer.writerow(map(_cell, columns))
         writer.writerows([_cell(row[column]) for column in columns] for row in rows)
+
+
+def csv_line(cells: Sequence[str]) -> str:
+    """One line of such a table."""
+    if all(map(_PLAIN.fullmatch, cells)):
+        return ",".join(cells) + "\n"
+    line = io.StringIO()
+    csv.writer(line, lineterminator="\n").writerow(map(_cell, cells))
+    return line.getvalue()
 
 
 def read_csv(path: Path) -> list[dict[str, str]]:

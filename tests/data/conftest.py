@@ -8,9 +8,10 @@ import soundfile
 from PIL import Image
 from scipy.ndimage import gaussian_filter
 
+from crosswire.data.layout import Layout
 from crosswire.data.patches import write_patches
 from crosswire.data.splits import SPLITS
-from crosswire.settings.datasets import ArrayDataset, AudioDataset, ImageDataset
+from crosswire.settings.datasets import ArrayDataset, AudioDataset, ImageDataset, SignalDataset
 from crosswire.tidy import read_csv
 
 
@@ -80,7 +81,12 @@ def extract(tmp_path_factory, caplog):
     """Run the patch job on a path, and read back all that it wrote."""
 
     def run(kind, source, threads=1, patches=100, **settings):
-        model = {"images": ImageDataset, "audio": AudioDataset, "array": ArrayDataset}[kind]
+        model = {
+            "images": ImageDataset,
+            "audio": AudioDataset,
+            "array": ArrayDataset,
+            "signals": SignalDataset,
+        }[kind]
         folder = tmp_path_factory.mktemp("patches")
         dataset = model(source=str(source), patches=patches, **settings)
         with caplog.at_level("INFO"):
@@ -92,6 +98,8 @@ def extract(tmp_path_factory, caplog):
             records=records,
             used=[record for record in records if not record["skipped"]],
             skipped={record["file"]: record["skipped"] for record in records if record["skipped"]},
+            tables={split: read_csv(folder / f"{split}.csv") for split in SPLITS},
+            layout=Layout.load(folder),
             bits=[(folder / f"{split}.npy").read_bytes() for split in SPLITS],
             **{split: np.load(folder / f"{split}.npy") for split in SPLITS},
         )

@@ -11,7 +11,7 @@ def derive(request, extract, tmp_path):
     steps = np.arange(width) > generator.integers(0, width, (2000, 1))
     rows = 0.3 + 0.2 * steps + np.linspace(0, 0.2, width)
     rows[::50, 0], rows[1::50, 0] = 0, 1  # a range wide enough that little is clipped
-    np.save(tmp_path / "rows.npy", rows)
+    np.save(tmp_path / "rows.npy", rows.reshape(-1, 8, 8) if width == 64 else rows)
     source = extract("array", tmp_path / "rows.npy", patches=2000)
 
     def run(transform, split="train"):

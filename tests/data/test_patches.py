@@ -71,7 +71,8 @@ def unusable_recordings(make):
     }
 
 
-def test_unusable_files_are_named_and_change_nothing(make, extract, folder_of, kind, files):
+def test_unusable_files_are_named_and_change_nothing(make, extract, folder_of, kind):
+    files = make.album(9) if kind == "images" else make.tapes(9)
     junk = (unusable_photos if kind == "images" else unusable_recordings)(make) | {
         ".DS_Store": (b"\0\0\0\1Bud1", "hidden"),
         f"._{next(iter(files))}": (b"\0\5\26\7", "hidden"),
@@ -180,13 +181,12 @@ def test_an_array_is_used_as_it_is_and_gives_at_most_its_rows(extract, tmp_path,
 @pytest.mark.parametrize(
     ("array", "reason"),
     [
-        (np.zeros((9, 4, 4)), "one sample a row"),
-        (np.zeros((2, 4)), "has 2 rows"),
+        (np.eye(2, 4), "has 2 distinct"),
         (np.zeros((3, 20_000), np.uint8), "16,384"),
-        (np.zeros((9, 4), complex), "not real numbers"),
-        (np.full((9, 4), None), "not a whole .npy"),
-        (np.diag([1, np.nan, 1]), "row 1 .* NaN"),
-        (np.diag([1, 1, 1e300]), "row 2 .* too large"),
+        (np.zeros((9, 4), complex), "no array of real numbers"),
+        (np.full((9, 4), None), "pickle"),
+        (np.diag([1, np.nan, 1]), "row 1: .* NaN"),
+        (np.diag([1, 1, 1e300]), "row 2: .* too large"),
     ],
 )
 def test_a_wrong_array_is_refused_with_the_reason(extract, tmp_path, array, reason):

@@ -4,9 +4,11 @@ import numpy as np
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from crosswire.data.audio_patches import Track, cut_stretches
+from crosswire.data.audio_patches import framing_of
+from crosswire.data.dealing import Fields, deal_items
+from crosswire.data.recordings import Track, cut_stretches
 from crosswire.data.spectrogram import Spectrogram
-from crosswire.data.splits import apportion, deal, draws, source_order, split_sizes
+from crosswire.data.splits import apportion, draws, source_order, split_sizes
 from crosswire.settings.datasets import MAX_PATCHES, AudioDataset
 
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=60)
@@ -31,7 +33,10 @@ def test_no_split_shrinks_as_the_count_grows():
 @given(st.lists(st.text(), min_size=3, max_size=60, unique=True), st.randoms())
 def test_every_source_is_in_one_split_whatever_the_listing_order(keys, random):
     def splits(listing):
-        return [[listing[i] for i in dealt] for dealt in deal(source_order(listing)).values()]
+        numbers = deal_items(np.argsort(source_order(listing)), Fields())
+        return [
+            sorted(k for k, n in zip(listing, numbers, strict=True) if n == s) for s in range(3)
+        ]
 
     dealt = splits(keys)
     assert all(dealt)
@@ -65,11 +70,11 @@ audible = st.lists(st.integers(1, 6000), min_size=2, max_size=8).map(
 @given(st.lists(audible, min_size=1, max_size=5))
 def test_stretches_are_audible_and_share_no_samples(recordings):
     spectrogram = Spectrogram.of(AudioDataset(source="any"))
-    tracks = {str(index): Track([], ranges) for index, ranges in enumerate(recordings)}
-    stretches = list(cut_stretches(tracks, spectrogram, 32))
+    tracks = {str(index): Track([], ranges, 0, "") for index, ranges in enumerate(recordings)}
+    stretches = list(cut_stretches(tracks, framing_of(spectrogram, 32), Fields()))
     assert {stretch.digest for stretch in stretches} == tracks.keys()
     for name, track in tracks.items():
-        allowed = {frame for low, high in track.audible for frame in range(low, high)}
+        allowed = {frame for low, high in track.usable for frame in range(low, high)}
         spans = []
         for stretch in (stretch for stretch in stretches if stretch.digest == name):
             starts = [frame for low, high in stretch.starts for frame in range(low, high)]

@@ -4,6 +4,7 @@ from sklearn.decomposition import PCA
 
 from crosswire.data import rows as rows_module
 from crosswire.data import whitening
+from crosswire.data.layout import Layout
 from crosswire.data.whitening import Whitener, whiten
 from crosswire.errors import InputError
 
@@ -62,6 +63,7 @@ def test_a_prepared_folder_is_fitted_on_train_alone_and_invertible(method, tmp_p
     splits = {"train": correlated(), "test": 3 * correlated(90, seed=1), "valid": correlated(1)}
     for split, rows in splits.items():
         np.save(tmp_path / f"{split}.npy", rows)
+    Layout(splits["train"].shape[1:], "t").save(tmp_path)
     whiten(tmp_path, tmp_path / "prepared", method, 0.5)
     whitener = Whitener.load(tmp_path / "prepared/whitener.npz")
     for split, rows in splits.items():

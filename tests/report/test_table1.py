@@ -8,9 +8,10 @@ from scipy import stats
 
 from crosswire import tidy
 from crosswire.data.origins import Record
+from crosswire.data.row_tables import write_lines
 from crosswire.report.scores import Scores
 from crosswire.report.switches import switch_effects
-from crosswire.report.table1 import hypothesis_verdicts, write_table1
+from crosswire.report.table1 import Described, hypothesis_verdicts, write_table1
 from crosswire.transfer.controls import experiment_numbers, target_of
 
 THESIS_CONTRASTS = ["1-2", "3-4", "5-6", "7-8", "(1-2)-(3-4)", "(5-6)-(7-8)"]
@@ -22,13 +23,13 @@ def write(tmp_path):
         sources = tmp_path / "sources.csv"
         files = [("a.jpg", "test"), ("b.jpg", "test"), ("c.jpg", "train")]
         tidy.write_csv(sources, Record._fields, [Record(*file)._asdict() for file in files])
+        write_lines(tmp_path, "test", [f"{name},,{name}\n" for name in "aab"])
         write_table1(
             tmp_path / "table1.csv",
             tmp_path / "verdict.txt",
             scores,
             curricula,
-            {"images": "/home/private/Holiday"},
-            {"images": tmp_path},
+            {"images": Described("/home/private/Holiday", "file", tmp_path)},
         )
         return pd.read_csv(tmp_path / "table1.csv"), (tmp_path / "table1.md").read_text()
 

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from crosswire import compute
+from crosswire.data.layout import Layout
 from crosswire.data.whitening import Whitener
 from crosswire.errors import InputError
 from crosswire.models.autoencoder import Autoencoder
@@ -30,6 +31,7 @@ def folders(tmp_path):
             values = scale * generator.random((rows, WIDTH), np.float32)
             np.save(tmp_path / name / f"{split}.npy", values)
         Whitener.fit(lambda rows=values: [rows], "none", 0).save(tmp_path / name / "whitener.npz")
+        Layout((WIDTH,), "t").save(tmp_path / name)
     return tmp_path
 
 
@@ -222,6 +224,7 @@ def test_the_dct_keeps_the_terms_that_are_strongest_in_training(tmp_path, shape)
     from scipy.fft import idctn
 
     generator, axes = np.random.default_rng(0), range(1, 1 + len(shape))
+    Layout(shape, "yx" if len(shape) == 2 else "t").save(tmp_path)
     strength = np.ones(np.prod(shape))
     strength[[1, 7, 8]] = 9
     terms = {"train": strength * generator.normal(size=(400, len(strength)))}
@@ -241,4 +244,4 @@ def test_filters_without_spatial_correlation_are_counted():
     generator = np.random.default_rng(0)
     noise, stripes = generator.normal(size=(3000, 16, 16)), generator.normal(size=(1000, 16, 1))
     filters = np.concatenate([noise, noise[:1000] + stripes]).reshape(-1, 256).T
-    assert structureless(filters) == pytest.approx(0.75, abs=0.02)
+    assert structureless(filters, Layout((16, 16), "yx")) == pytest.approx(0.75, abs=0.02)

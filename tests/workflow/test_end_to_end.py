@@ -66,7 +66,7 @@ def test_outputs_have_the_documented_names(first_run):
     assert baselines == {
         (name, baseline)
         for name in ("images", "audio")
-        for baseline in ("mean_patch", "pca", "untrained")
+        for baseline in ("mean_patch", "pca", "dct", "untrained")
     }
     splits = [np.load(study / f"results/data/images/{s}.npy") for s in ("train", "test", "valid")]
     assert [len(split) for split in splits] == [160, 32, 8]

@@ -1,7 +1,7 @@
 # From sources to the rows that the networks see.
 
 SPLIT_FILES = ["train.npy", "test.npy", "valid.npy"]
-PATCH_FILES = [*SPLIT_FILES, "sources.csv", "example.npz"]
+PATCH_FILES = [*SPLIT_FILES, "train.csv", "test.csv", "valid.csv", "sources.csv", "layout.json", "example.npz"]
 # A folder as an output, with the files in it that other jobs read.
 folder = lambda path, files: [directory(path), *(f"{path}/{name}" for name in files)]
 
@@ -76,11 +76,28 @@ rule derive:
         "../scripts/derive.py"
 
 
+rule resize:
+    input:
+        planned("resize", STUDY.resize, final=True),
+    output:
+        folder("results/data/{dataset}/resized-{key}", PATCH_FILES),
+    log:
+        "logs/resize/{dataset}.{key}.log",
+    conda:
+        ENVIRONMENT
+    resources:
+        **needs("resize"),
+    params:
+        recipe("resize"),
+    script:
+        "../scripts/resize.py"
+
+
 rule link_patches:
     input:
         planned("link_patches", lambda name: Plan({}, {"patches": STUDY.unwhitened(name)})),
     output:
-        multiext("results/data/{dataset}/", "train.npy", "test.npy", "valid.npy", "sources.csv"),
+        multiext("results/data/{dataset}/", *PATCH_FILES[:-1]),
     log:
         "logs/link_patches/{dataset}.log",
     localrule: True
@@ -98,7 +115,7 @@ rule whiten:
     input:
         planned("whiten", STUDY.whiten, final=True),
     output:
-        folder("results/data/{dataset}/prepared-{key}", [*SPLIT_FILES, "whitener.npz"]),
+        folder("results/data/{dataset}/prepared-{key}", [*SPLIT_FILES, "layout.json", "whitener.npz"]),
     log:
         "logs/whiten/{dataset}.{key}.log",
     conda:

@@ -66,13 +66,23 @@ def tables_with_figures(*names):
     return [path for name in names for path in (f"results/{name}.md", *figures(name))]
 
 
+def unit_of(dataset):
+    """What a data set's splits are made of, and so what its verdicts rest on."""
+    if field := dataset.roles().get("groups"):
+        return f"group by {field}"
+    return "row" if dataset.kind == "array" else "file"
+
+
 def table1_plan():
     halves = map(controls.without_sources, controls.compared(CURRICULA))
-    sources = {name: STUDY.sources.origin(name).source for name in STUDY.compared}
+    origins = {name: STUDY.sources.origin(name) for name in STUDY.compared}
+    datasets = {name: (each.source, unit_of(each)) for name, each in origins.items()}
+    pairs = [(s, controls.target_of(c)) for c in CURRICULA for s in controls.sources_of(c)]
+    resized = [pair for pair in dict.fromkeys(pairs) if STUDY.shaped(*pair) != pair[0]]
     # scores.csv is not read, but it and study.json are to describe this table's models.
-    inputs = {"patches": list(map(STUDY.unwhitened, sources)), "listed": job("gather_scores")}
+    inputs = {"patches": list(map(STUDY.unwhitened, datasets)), "listed": job("gather_scores")}
     scored = [*CURRICULA, *halves]
-    return from_scores(scored, [], inputs, curricula=CURRICULA, sources=sources)
+    return from_scores(scored, [], inputs, curricula=CURRICULA, datasets=datasets, resized=resized)
 
 
 def controls_plan():
@@ -86,7 +96,11 @@ def matrix_plan():
 
 def plasticity_plan():
     scored = phase_curricula(SEQUENCES, "so_far", "fresh") or CURRICULA
-    return from_scores(scored, controls.datasets_of(SEQUENCES), curricula=SEQUENCES)
+    names = controls.datasets_of(SEQUENCES)
+    shaped = {each: {name: STUDY.shaped(name, each) for name in names} for each in scored}
+    others = sorted({name for each in shaped.values() for name in each.values()} - {*names})
+    inputs = {"resized": [job("baselines", name) for name in others]}
+    return from_scores(scored, names, inputs, curricula=SEQUENCES, shaped=shaped)
 
 
 def diagnostics_plan():

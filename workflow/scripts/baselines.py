@@ -12,6 +12,5 @@ with running(snakemake) as job:
         job.settings["whitened"],
         range(job.settings["seeds"]),
         job.device(),
-        job.settings.get("shape", ()),
     )
     write_csv(Path(snakemake.output[0]), list(rows[0]), rows)

@@ -7,4 +7,6 @@ from crosswire.report.features import draw_digit_filters
 
 with running(snakemake) as job:
     digits = read_digits(job.source_paths(job.settings["source"]))
-    draw_digit_filters(Path(snakemake.output.figure), learn_filters(digits))
+    draw_digit_filters(
+        Path(snakemake.output.figure), learn_filters(digits), digits.pictures.shape[1:]
+    )

@@ -2,7 +2,7 @@ from pathlib import Path
 
 from crosswire.pipeline.job import running
 from crosswire.report.scores import read_scores
-from crosswire.report.table1 import write_table1
+from crosswire.report.table1 import Described, write_table1
 
 with running(snakemake) as job:
     given, made, settings = snakemake.input, snakemake.output, job.settings
@@ -12,6 +12,11 @@ with running(snakemake) as job:
         Path(made.verdict),
         read_scores(files, given.baselines, settings["metric"]),
         settings["curricula"],
-        settings["sources"],
-        dict(zip(settings["sources"], map(Path, given.patches), strict=True)),
+        {
+            name: Described(*about, Path(folder))
+            for (name, about), folder in zip(
+                settings["datasets"].items(), given.patches, strict=True
+            )
+        },
+        settings["resized"],
     )

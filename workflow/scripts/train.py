@@ -18,5 +18,4 @@ with running(snakemake) as job:
         checkpoint=job.checkpoint,
         device=job.device(),
         epoch_rows=shape_of(Path(pace, "train.npy"))[0] if pace else None,
-        shape=job.settings.get("shape", ()),
     )

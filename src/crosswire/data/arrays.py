@@ -12,7 +12,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from crosswire.data.copies import Keys, row_keys
-from crosswire.data.dealing import Fields, Positions, deal_items, first_of_each, members_of, require_classes
+from crosswire.data.dealing import (
+    Fields,
+    Positions,
+    deal_items,
+    first_of_each,
+    members_of,
+    require_classes,
+)
 from crosswire.data.formats import is_archive
 from crosswire.data.idx import LABEL, holds_idx, idx_chunks
 from crosswire.data.layout import Layout
@@ -76,7 +83,9 @@ def write_array_patches(dataset: RowDataset, paths: Sequence[Path], folder: Path
             layout = Layout(shape, "t")
         layout = layout._replace(channels=first.channels)
         if isinstance(dataset, ArrayDataset) and dataset.standardise:
-            centre, spread = fit_scale(_by_channel(layout, rows) for rows in gather(splits["train"]))
+            centre, spread = fit_scale(
+                _by_channel(layout, rows) for rows in gather(splits["train"])
+            )
             layout = layout._replace(centre=centre, spread=spread)
         for split, rows in splits.items():
             chunks = (_scaled(layout, chunk) for chunk in gather(rows))
@@ -115,7 +124,12 @@ def array_splits(
 
 def _source_chunks(dataset: RowDataset, paths: Sequence[Path]) -> Iterator[Chunk]:
     path = paths[0]
-    if isinstance(dataset, ImageDataset) or len(paths) > 1 or path.is_dir() or is_archive(path.name):
+    if (
+        isinstance(dataset, ImageDataset)
+        or len(paths) > 1
+        or path.is_dir()
+        or is_archive(path.name)
+    ):
         if not holds_idx(paths):
             raise InputError(f"{path} holds no idx files; any other array's source is one file")
         yield from idx_chunks(paths, "".join(getattr(dataset, "values", ())))

@@ -44,7 +44,9 @@ def write_audio_patches(dataset: AudioDataset, corpus: Corpus, folder: Path) -> 
         windows, origins = draw_windows(dataset, corpus, tracks, framing, folder)
         offsets = {s: w.pages + 4 * size * (w.frames % _PAGE_FRAMES) for s, w in windows.items()}
         for split, stored in offsets.items():
-            frames = (scratch.read(stored[span], size, size) for span in spans(len(stored), size**2))
+            frames = (
+                scratch.read(stored[span], size, size) for span in spans(len(stored), size**2)
+            )
             write_rows(folder / f"{split}.npy", (len(stored), size**2), map(as_patches, frames))
         early = np.argsort(windows["train"].frames, kind="stable")[:16]  # quick to decode again
         patches = as_patches(scratch.read(offsets["train"][early], size, size))

@@ -13,7 +13,7 @@ from crosswire.data.rows import Rows
 Keys = NDArray[np.uint64]
 Marks = NDArray[Any]  # keys, or rows of fingerprints
 
-_LOSSLESS = (b"RIFF", b"RIFX", b"RF64", b"riff", b"FORM", b".snd", b"caff", b"fLaC")
+_LOSSLESS = (b"RIFF", b"RIFX", b"RF64", b"BW64", b"riff", b"FORM", b".snd", b"caff", b"fLaC")
 
 
 def row_keys(chunks: Iterable[Rows]) -> Keys:
@@ -31,11 +31,13 @@ def recording_key(digest: str, file: IO[bytes]) -> np.uint64:
     """A hash of a lossless recording's samples, or else of its bytes. Leaves `file` rewound."""
     import soundfile
 
+    from crosswire.data.audio import for_soundfile
+
     lossless = file.read(4) in _LOSSLESS
     file.seek(0)
     if lossless:
         try:
-            with soundfile.SoundFile(file) as sound:
+            with soundfile.SoundFile(for_soundfile(file) or file) as sound:
                 samples = mmh3.mmh3_x64_128(f"{sound.samplerate} {sound.channels}".encode())
                 while len(block := sound.read(1 << 16, "float32")):
                     samples.update(block.tobytes())

@@ -3,9 +3,9 @@
 import hashlib
 from collections import Counter, deque
 from collections.abc import Callable, Collection, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from pathlib import Path
-from typing import IO, TypeVar
+from typing import IO, Any, TypeVar
 
 from crosswire.data.formats import NOUNS, is_archive, is_hidden, is_kind
 from crosswire.data.origins import Record
@@ -17,20 +17,38 @@ Result = TypeVar("Result")
 _EMPTY = hashlib.sha256().hexdigest()
 
 
+class _InTurn(Executor):
+    """Spares one thread the cost of handing small files to another."""
+
+    def submit(self, work: Callable[..., Result], /, *arguments: Any) -> Future[Result]:  # type: ignore[override]
+        future: Future[Result] = Future()
+        try:
+            future.set_result(work(*arguments))
+        except Unusable as reason:
+            future.set_exception(reason)
+        return future
+
+
 class Corpus:
     """Files are known by the digest of their bytes; `names` holds those still in use."""
 
-    def __init__(self, paths: Sequence[Path], kind: str, threads: int) -> None:
+    def __init__(
+        self, paths: Sequence[Path], kind: str, threads: int, table: str | None = None
+    ) -> None:
         self.paths, self.kind, self.threads = paths, kind, threads
         self.names: dict[str, str] = {}
         self.skipped: list[Record] = []
         self._digests: dict[tuple[str, int], str] = {}
         copies: dict[str, list[tuple[str, int]]] = {}
+        self.every_name: set[str] = set()
+        self._table = Path(table).name if table else None
         for place, member in self._members():
+            self.every_name.add(member.name)
             try:
                 copies.setdefault(self._digest(member), []).append(place)
             except Unusable as reason:
                 self.skipped.append(Record(member.name, skipped=str(reason)))
+        self._failed: list[Record] = []  # those that were opened
         for digest, places in copies.items():
             # The shortest name is usually the original's.
             first, *others = sorted(places, key=lambda place: (len(place[0]), place))
@@ -58,7 +76,7 @@ class Corpus:
                     self.skip(digest, reason)
                 progress.advance()
 
-        with ThreadPoolExecutor(self.threads) as pool:
+        with ThreadPoolExecutor(self.threads) if self.threads > 1 else _InTurn() as pool:
             for place, member in self._members():
                 if (digest := self._digests.get(place, "")) in digests:
                     running.append((digest, pool.submit(start, digest, member.detach())))
@@ -72,6 +90,28 @@ class Corpus:
 
     def skip(self, digest: str, reason: Unusable) -> None:
         self.skipped.append(Record(self.names.pop(digest), skipped=str(reason)))
+        self._failed.append(self.skipped[-1])
+
+    def skip_unused(self, used: Collection[str]) -> None:
+        for digest in self.names.keys() - used:
+            self.skip(digest, Unusable("not needed, or a copy of one in another split"))
+
+    def require_most(self) -> None:
+        """Refuse to go on with a minority of the files, which would stand for the rest badly."""
+        failed = [record for record in self._failed if not record.skipped.startswith("duplicate")]
+        if len(failed) > len(self.names) > 0:
+            reasons = Counter(record.skipped.split()[0] for record in failed)
+            raise InputError(
+                f"Only {len(self.names):,} of the {len(self.names) + len(failed):,} "
+                f"{NOUNS[self.kind]}s in {self.paths[0]} can be used. "
+                + {
+                    ("smaller", "images"): "Lower `crop`, or set `crop: whole`.",
+                    ("shorter", "audio"): "Lower `seconds`, or set `seconds: whole`.",
+                    ("nothing", "audio"): "Lower `max_hz` to under half their sample rate.",
+                    ("shorter", "signals"): "Lower `window`.",
+                }.get((reasons.most_common(1)[0][0], self.kind), "Mend or remove the others.")
+                + f" {self.summary()}"
+            )
 
     def refusal(self, need: str) -> InputError:
         """The error for a source with too little in it to split."""
@@ -102,6 +142,8 @@ class Corpus:
     def _digest(self, member: Member) -> str:
         if is_hidden(member.name):
             raise Unusable("hidden or system file")
+        if member.name.rpartition("/")[2] == self._table:
+            raise Unusable("the table of fields")
         if is_archive(member.name) and member.archived:
             raise Unusable("archive inside an archive")
         # The scan passes on a damaged archive or closed folder so that opening it gives the reason.

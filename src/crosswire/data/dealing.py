@@ -34,8 +34,12 @@ class Field(NamedTuple):
 
     @classmethod
     def of(cls, texts: Sequence[str], loosely: bool = False) -> Self:
-        """`loosely` takes S01 and s1 for one name, since telling them apart could leak."""
-        keys = {text: _loose(text) if loosely else text for text in sorted(set(texts))}
+        """`loosely` takes S01 and s1 for one name, since telling them apart could leak.
+
+        Otherwise Cat and cat are one, but the letters A and a are two.
+        """
+        same = _loose if loosely else lambda text: text.casefold() if text[1:] else text
+        keys = {text: same(text) for text in sorted(set(texts))}
         spelt = {key: text for text, key in reversed(keys.items())}
         ordered = np.array(list(spelt), object)[source_order(spelt)].tolist()
         places = {key: place for place, key in enumerate(ordered)}
@@ -43,7 +47,7 @@ class Field(NamedTuple):
         return cls(codes, [spelt[key] for key in ordered])
 
     def text(self, item: int) -> str:
-        return self.names[self.codes[item]]
+        return self.names[int(self.codes[item])]
 
 
 class Fields(NamedTuple):
@@ -56,7 +60,7 @@ class Fields(NamedTuple):
         return cls(**{role: Field.of(each, role != "labels") for role, each in texts.items()})
 
     def take(self, items: Any) -> Self:
-        return self._make(field and field._replace(codes=field.codes[items]) for field in self)
+        return type(self)(*(each and each._replace(codes=each.codes[items]) for each in self))
 
 
 def deal_items(copies: Positions, fields: Fields) -> NDArray[np.int8]:
@@ -85,7 +89,9 @@ def deal_items(copies: Positions, fields: Fields) -> NDArray[np.int8]:
 
 
 def require_classes(fields: Fields, trained: Positions) -> None:
-    if fields.labels and len(lost := np.setdiff1d(fields.labels.codes, fields.labels.codes[trained])):
+    if fields.labels and len(
+        lost := np.setdiff1d(fields.labels.codes, fields.labels.codes[trained])
+    ):
         raise InputError(
             f"labels: the class {fields.labels.names[lost[0]]!r} has no training row. Raise "
             "`patches`, or give the training split an example of it"
@@ -172,4 +178,4 @@ def _drop_straddling_copies(numbers: NDArray[np.int8], copies: Positions) -> Non
 
 
 def _loose(text: str) -> str:
-    return re.sub(r"(?<![\d.])0+(?=\d)", "", text.strip().casefold())
+    return re.sub(r"(?<![\d.])0+(?=\d)|(?<=\d)\.0+$", "", text.strip().casefold())

@@ -1,12 +1,12 @@
 """Control data sets: another set's patches with part of their structure destroyed."""
 
-import math
 import shutil
 from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
 
+from crosswire.data.layout import Layout
 from crosswire.data.rows import Rows, read_rows, shape_of, write_rows
 from crosswire.data.scratch import writing_in
 from crosswire.data.splits import SPLITS, write_example
@@ -24,8 +24,15 @@ def write_derived(transform: str, source: Path, folder: Path) -> None:
             chunks = (change(chunk, generator) for chunk in read_rows(path))
             write_rows(folder / path.name, shape_of(path), chunks)
         write_example(folder, {"patch": next(read_rows(folder / "train.npy"))[0]})
-        with atomic(folder / "sources.csv") as partial:
-            shutil.copyfile(source / "sources.csv", partial)
+        copy_tables(source, folder)
+        Layout.load(source).save(folder)
+
+
+def copy_tables(source: Path, folder: Path) -> None:
+    """For rows that come from those of `source`, one for one."""
+    for name in ("sources", *SPLITS):
+        with atomic(folder / f"{name}.csv") as partial:
+            shutil.copyfile(source / f"{name}.csv", partial)
 
 
 def _pixel_permuted(train: Path) -> Change:
@@ -42,23 +49,22 @@ def _matched_noise(train: Path) -> Change:
 def _phase_scrambled(train: Path) -> Change:
     """Random phases for each patch's departure from the mean patch: correlations stay; edges go.
 
-    Rows of square width are read as pictures, others as sequences. Values are clipped to the
-    range of the training split.
+    A patch's channels get the same phases, which keeps their correlations too. Values are clipped
+    to the range of the training split.
     """
-    count, width = shape_of(train)
-    side = math.isqrt(width)
-    shape = (side, side) if side**2 == width else (1, width)
+    count, layout = shape_of(train)[0], Layout.load(train.parent)
+    shape = layout.plane_shape[1:]
     parts = [(rows.sum(axis=0, dtype=float), rows.min(), rows.max()) for rows in read_rows(train)]
     sums, lows, highs = zip(*parts, strict=True)
     mean = (np.sum(sums, axis=0) / count).astype(np.float32)
 
     def scramble(rows: Rows, generator: np.random.Generator) -> Rows:
-        spectra = np.fft.rfft2((rows - mean).reshape(-1, *shape))
+        spectra = np.fft.rfft2(layout.planes(rows - mean))
         # The phases of real noise have the symmetry that keeps the result real.
-        noise = np.fft.rfft2(generator.standard_normal((len(rows), *shape), np.float32))
-        noise[:, 0, 0] = 1  # a patch keeps its brightness
+        noise = np.fft.rfft2(generator.standard_normal((len(rows), 1, *shape), np.float32))
+        noise[..., 0, 0] = 1  # a patch keeps its brightness
         turns = noise / np.maximum(np.abs(noise), np.finfo(np.float32).tiny)
-        scrambled = np.fft.irfft2(spectra * turns, shape).reshape(rows.shape) + mean
+        scrambled = layout.rows(np.fft.irfft2(spectra * turns, shape)) + mean
         return np.asarray(scrambled.clip(min(lows), max(highs)), np.float32)
 
     return scramble

@@ -10,7 +10,7 @@ from pathlib import Path
 from tempfile import NamedTemporaryFile
 
 from crosswire.catalogue import Download, Packaged, downloads
-from crosswire.data.formats import NOUNS, SUFFIXES, is_archive, is_hidden, is_kind
+from crosswire.data.formats import IDX, NOUNS, SUFFIXES, is_archive, is_hidden
 from crosswire.data.sources import walk
 from crosswire.errors import InputError
 
@@ -75,18 +75,21 @@ def _candidates(path: Path, kind: str, index: Path) -> list[tuple[str, str]]:
         raise InputError(f"{path} does not exist, and is neither a URL nor a catalogue name")
     if not path.is_dir():
         return [(path.name, str(path))]
-    if kind == "array":
-        raise InputError(f"{path} is a folder; an array's source is one .npy file")
+    if kind == "table":
+        raise InputError(f"{path} is a folder, not a table")
     if index.resolve().is_relative_to(path.resolve()):
         raise InputError(
             f"the study's folder lies inside {path}, so its own results would be read as data; "
             "keep the study beside the source instead"
         )
+    suffixes = {"array": IDX, "images": (*SUFFIXES[kind], *IDX)}.get(kind, SUFFIXES[kind])
     files = [
         (name, file)
         for name, file in walk(path)
-        if (is_kind(name, kind) or is_archive(name)) and not is_hidden(name)
+        if (name.lower().endswith(suffixes) or is_archive(name)) and not is_hidden(name)
     ]
+    if not files and kind == "array":
+        raise InputError(f"{path} is a folder without idx files; an array's source is one file")
     if not files:
         raise InputError(f"{path} holds no {NOUNS[kind]} (looked for {' '.join(SUFFIXES[kind])})")
     return files

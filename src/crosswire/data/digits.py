@@ -20,6 +20,8 @@ _IDX_NAME = re.compile(r"(train|t10k|test)-(images|labels)[-.]idx[13]-ubyte(\.gz
 _PACKAGED = "mnist_5k.csv.gz"
 _UNSIGNED_BYTES = b"\0\0\x08"
 
+Labelled = tuple[NDArray[np.uint8], NDArray[np.uint8]]  # pictures and labels
+
 
 class Digits(NamedTuple):
     """Labelled pictures of digits, written or spoken.
@@ -71,16 +73,30 @@ def read_digits(paths: Sequence[Path], key: str = "association.digits") -> Digit
         return _read(paths)
 
 
-def _read(paths: Sequence[Path]) -> Digits:
-    arrays = _read_arrays(paths)
-    sets = [_labelled(arrays, part) for part in ("train", "test") if part in arrays]
-    if not sets:
+def is_idx(name: str) -> bool:
+    return bool(_IDX_NAME.search(name)) or name.endswith(_PACKAGED)
+
+
+def read_idx(paths: Sequence[Path], chosen: str = "") -> dict[str, Labelled]:
+    """The parts `train` and `test`, as far as they have files with `chosen` in their names."""
+    arrays = _read_arrays(paths, chosen)
+    parts: dict[str, Labelled] = {
+        part: _labelled(arrays, part) for part in ("train", "test") if part in arrays
+    }
+    if not parts:
         raise InputError(
             f"{paths[0]} holds no idx files named like "
             "train-images-idx3-ubyte.gz and train-labels-idx1-ubyte.gz"
         )
-    if len({pictures.shape[1:] for pictures, _ in sets}) > 1:
+    if len({pictures.shape[1:] for pictures, _ in parts.values()}) > 1:
         raise InputError("the training and test images differ in size")
+    return parts
+
+
+def _read(paths: Sequence[Path]) -> Digits:
+    sets = list(read_idx(paths).values())
+    if (highest := max(labels.max(initial=0) for _, labels in sets)) > 9:
+        raise InputError(f"digits need one label from 0 to 9 each, but these go up to {highest}")
     pictures, labels = (np.concatenate(parts) for parts in zip(*sets, strict=True))
     for_judge = np.arange(len(labels)) < len(sets[0][1])
     if len(sets) == 1:
@@ -107,16 +123,18 @@ def without_copies(digits: Digits) -> Digits:
     return Digits._make(column[kept] for column in digits)
 
 
-def _read_arrays(paths: Sequence[Path]) -> dict[str, dict[str, NDArray[np.uint8]]]:
+def _read_arrays(paths: Sequence[Path], chosen: str) -> dict[str, dict[str, NDArray[np.uint8]]]:
     """The `images` and `labels` of the parts `train` and `test`, as far as they are there."""
     arrays: dict[str, dict[str, NDArray[np.uint8]]] = {}
-    for name, file in members(paths, lambda n: bool(_IDX_NAME.search(n)) or n.endswith(_PACKAGED)):
+    for name, file in members(paths, lambda name: is_idx(name) and chosen in name):
         content = _unzipped(file.read(), name)
         if match := _IDX_NAME.search(name):
             part, role = match[1].lower().replace("t10k", "test"), match[2].lower()
             array = parse_idx(content, name)
+            if "emnist" in name.lower() and array.ndim == 3:
+                array = array.mT  # it is stored column by column
             if not np.array_equal(arrays.setdefault(part, {}).setdefault(role, array), array):
-                raise InputError(f"{name} is a second set of {part} {role}")
+                raise InputError(f"{name} is a second set of {part} {role}; choose one")
         else:
             arrays["train"] = _parse_table(content, name)
     return arrays
@@ -141,17 +159,14 @@ def _unzipped(content: bytes, name: str) -> bytes:
         raise InputError(f"{name} is cut short or damaged: {error}") from error
 
 
-def _labelled(
-    arrays: dict[str, dict[str, NDArray[np.uint8]]], part: str
-) -> tuple[NDArray[np.uint8], NDArray[np.uint8]]:
+def _labelled(arrays: dict[str, dict[str, NDArray[np.uint8]]], part: str) -> Labelled:
     for role, axes in (("images", 3), ("labels", 1)):
         if role not in arrays[part] or arrays[part][role].ndim != axes:
             raise InputError(f"no {role}-idx{axes} file for the {part} set")
     pictures, labels = arrays[part]["images"], arrays[part]["labels"]
-    if len(pictures) != len(labels) or labels.max(initial=0) > 9:
+    if len(pictures) != len(labels):
         raise InputError(
-            f"the {part} set needs one label from 0 to 9 for each of its "
-            f"{len(pictures):,} images, but has {len(labels):,} labels, up to "
-            f"{labels.max(initial=0)}"
+            f"the {part} set needs one label for each of its {len(pictures):,} images, but has "
+            f"{len(labels):,} labels"
         )
     return pictures, labels

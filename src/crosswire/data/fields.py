@@ -1,10 +1,9 @@
 """Each file's label, group and fixed split: from its folder, a pattern over its path or a table."""
 
-import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
-from os.path import commonprefix
+from itertools import takewhile
 from pathlib import Path, PurePosixPath
 
 from crosswire.data.dealing import SPLIT_WORDS, Fields
@@ -43,7 +42,8 @@ def top_folders(names: Sequence[str]) -> dict[str, list[str]]:
     folders = [name.split("/")[:-1] for name in names]
     found = {}
     for _ in range(2):
-        shared = len(commonprefix(folders))  # type: ignore[arg-type]
+        levels = map(set, zip(*folders, strict=False))
+        shared = len(list(takewhile(lambda level: len(level) == 1, levels)))
         found[FOLDER] = ["".join(parts[shared : shared + 1]) for parts in folders]
         if SPLIT in found or not set(map(plain, found[FOLDER])) <= SPLIT_WORDS.keys():
             break

@@ -1,5 +1,10 @@
 """Which files are worth opening, going by their names."""
 
+_TABLES = (
+    *(".csv", ".tsv", ".tab", ".txt", ".dat", ".xlsx", ".xlsm", ".xls", ".ods", ".parquet", ".pq"),
+    *(".npy", ".npz", ".mat", ".h5", ".hdf5", ".hdf"),
+)
+IDX = ("ubyte", "ubyte.gz")
 SUFFIXES = {
     "images": (
         *(".jpg", ".jpeg", ".jpe", ".jfif", ".mpo", ".png", ".tif", ".tiff", ".webp", ".avif"),
@@ -12,10 +17,17 @@ SUFFIXES = {
         *(".webm", ".mka", ".wma", ".amr", ".3gp", ".bw64", ".sph", ".nist", ".snd"),
         *(".mov", ".m4v", ".3g2", ".mkv", ".ogv", ".wmv", ".asf"),
     ),
-    "array": (".npy",),
-    "digits": ("ubyte", "ubyte.gz", ".csv", ".csv.gz"),
+    "signals": (*_TABLES, ".edf"),
+    "array": _TABLES,
+    "digits": (*IDX, ".csv", ".csv.gz"),
 }
-NOUNS = {"images": "photo", "audio": "recording", "array": "array", "digits": "file of digits"}
+NOUNS = {
+    "images": "photo",
+    "audio": "recording",
+    "signals": "recording",
+    "array": "array",
+    "digits": "file of digits",
+}
 _ARCHIVES = (".zip", ".tar", ".tar.gz", ".tgz", ".tar.bz2", ".tar.xz")
 # macOS, Synology and Windows keep thumbnails and deleted files in these.
 _SYSTEM_FOLDERS = frozenset({"__MACOSX", "@eaDir", "#recycle", "$RECYCLE.BIN"})
@@ -24,7 +36,7 @@ _SYSTEM_FOLDERS = frozenset({"__MACOSX", "@eaDir", "#recycle", "$RECYCLE.BIN"})
 def is_hidden(name: str) -> bool:
     """Whether a file browser would leave out this `/`-separated relative path."""
     return any(
-        part in _SYSTEM_FOLDERS or (part.startswith(".") and part not in (".", ".."))
+        part in _SYSTEM_FOLDERS or (part.startswith((".", "~$")) and part not in (".", ".."))
         for part in name.split("/")
     )
 

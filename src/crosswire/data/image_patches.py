@@ -18,7 +18,7 @@ from crosswire.data.pictures import Fingerprints, fingerprint, picture_groups
 from crosswire.data.row_tables import line, write_repeated
 from crosswire.data.rows import Rows, spans, write_rows
 from crosswire.data.splits import draws, row_order, source_order, split_sizes, write_example
-from crosswire.settings.datasets import WHOLE, ImageDataset
+from crosswire.settings.datasets import ImageDataset
 
 Plan = dict[str, dict[str, int]]  # split -> digest -> patches
 _LUMA = np.array([0.299, 0.587, 0.114], np.float32)
@@ -61,18 +61,20 @@ def write_image_patches(dataset: ImageDataset, corpus: Corpus, folder: Path) -> 
 def photo_patches(dataset: ImageDataset, photo: Photo, corners: NDArray[np.intp]) -> Rows:
     """The patches at `corners`, or with `crop: whole` the one that shows all of the photo."""
     planes = photo.pixels if dataset.colour else photo.pixels[None]
-    if dataset.crop == WHOLE:
+    if dataset.one_patch_a_file:
         down, across = (resampler(length, dataset.size) for length in planes.shape[1:])
         whole = [down @ plane.astype(np.float32) @ across.T for plane in planes]
         return np.divide(whole, photo.white, dtype=np.float32).clip(0, 1).reshape(1, -1)  # type: ignore[no-any-return]
-    cut = [crops(Photo(plane, photo.white), corners, dataset.crop, dataset.size) for plane in planes]
+    cut = [
+        crops(Photo(plane, photo.white), corners, dataset.crop, dataset.size) for plane in planes
+    ]
     return np.hstack(cut) if dataset.colour else cut[0]
 
 
 def grey(photo: Photo) -> Photo:
     if photo.pixels.ndim == 2:
         return photo
-    return Photo(sum(w * plane for w, plane in zip(_LUMA, photo.pixels, strict=True)), photo.white)  # type: ignore[arg-type]
+    return Photo(sum(w * plane for w, plane in zip(_LUMA, photo.pixels, strict=True)), photo.white)
 
 
 def _plan_and_cut(
@@ -104,11 +106,15 @@ def _plan_and_cut(
     return plan, cuts, lines
 
 
-def _plan(dataset: ImageDataset, order: list[str], copies: NDArray[np.intp], fields: Fields) -> Plan:
+def _plan(
+    dataset: ImageDataset, order: list[str], copies: NDArray[np.intp], fields: Fields
+) -> Plan:
     """Deal whole pictures, and only then share out each split's patches among its files."""
     members, totals = members_of(deal_items(copies, fields), fields), split_sizes(dataset.patches)
     if dataset.one_patch_a_file:
-        totals = {split: len(items) for split, items in first_of_each(members, dataset.patches).items()}
+        totals = {
+            split: len(items) for split, items in first_of_each(members, dataset.patches).items()
+        }
     require_classes(fields, members["train"][: totals["train"]])
     plan: Plan = {}
     for split, total in totals.items():
@@ -129,21 +135,23 @@ def _lacking(plan: Plan, cuts: dict[str, Cut]) -> dict[str, int]:
 
 
 def _corners(dataset: ImageDataset, photo: Photo, digest: str, count: int) -> NDArray[np.intp]:
-    return draws(digest, count, (1, 1) if dataset.crop == WHOLE else positions(photo, dataset.crop))
+    return draws(
+        digest, count, (1, 1) if dataset.one_patch_a_file else positions(photo, dataset.crop)
+    )
 
 
 def _cut(dataset: ImageDataset, counts: dict[str, int], digest: str, file: IO[bytes]) -> Cut:
     photo = read_photo(file, colour=dataset.colour)
     shades = grey(photo)
     corners, mark = _corners(dataset, shades, digest, counts[digest]), fingerprint(*shades)
-    return Cut(photo_patches(dataset, photo, corners)[: counts[digest]].copy(), mark)
+    return Cut(photo_patches(dataset, photo, corners), mark)
 
 
 def _example(dataset: ImageDataset, digest: str, file: IO[bytes]) -> dict[str, Any]:
     photo = read_photo(file, colour=dataset.colour)
     shades = grey(photo)
     corners, picture = _corners(dataset, shades, digest, 1), thumbnail(shades)
-    sides = shades.pixels.shape[::-1] if dataset.crop == WHOLE else (dataset.crop, dataset.crop)
+    sides = shades.pixels.shape[::-1] if dataset.one_patch_a_file else (dataset.crop, dataset.crop)
     return {
         "patch": photo_patches(dataset, photo, corners)[0],
         "picture": picture,

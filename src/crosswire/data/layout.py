@@ -97,5 +97,7 @@ def _is_folded_picture(rows: Rows, side: int) -> bool:
     """In a picture, the value a line further on is more alike than that half a line further on."""
     if side < _MOST_COLOURS or side**2 != rows.shape[1]:
         return False
-    line, half = (np.square(rows[:, n:] - rows[:, :-n], dtype=float).mean() for n in (side, side // 2))
+    line, half = (
+        np.square(rows[:, n:] - rows[:, :-n], dtype=float).mean() for n in (side, side // 2)
+    )
     return bool(line < 0.9 * half)

@@ -4,6 +4,6 @@ from typing import IO
 
 
 def name_of(file: IO[bytes]) -> str:
-    """Its path. The copy of an archive's member has none."""
+    """Its path, or its name in an archive."""
     name = getattr(file, "name", None)
     return name if isinstance(name, str) else "(unnamed)"

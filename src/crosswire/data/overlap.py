@@ -1,23 +1,35 @@
-"""What is known of data sets before they are extracted: their sizes, and what they may share."""
+"""What is known of data sets before extraction: their sizes, shapes, and what they may share."""
 
 import hashlib
 import os
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache, partial
+from math import prod
 from pathlib import Path
 from typing import IO, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from crosswire.catalogue import downloads, locate
-from crosswire.data.arrays import array_rows, array_shape, array_splits
+from crosswire.catalogue import CATALOGUE, downloads, locate
+from crosswire.data.arrays import array_chunks, array_rows, array_splits
 from crosswire.data.copies import Marks, recording_key, row_keys, shared_labels
 from crosswire.data.corpus import Corpus
+from crosswire.data.dealing import Fields
+from crosswire.data.formats import is_kind
+from crosswire.data.idx import holds_idx
 from crosswire.data.pictures import fingerprint
+from crosswire.data.signal_patches import read_recording, signal_chunks, signal_layout
+from crosswire.data.sources import Unusable, members
 from crosswire.data.splits import split_sizes
-from crosswire.settings.datasets import ArrayDataset, SourcedDataset
+from crosswire.settings.datasets import (
+    ArrayDataset,
+    AudioDataset,
+    ImageDataset,
+    SignalDataset,
+    SourcedDataset,
+)
 from crosswire.storage import atomic
 
 _MOST_THREADS = 4  # each holds a decoded photo
@@ -35,26 +47,72 @@ def may_overlap(
         if downloads(first.source) or downloads(second.source) or digests[0] == digests[1]:
             return True
         work = partial(_share_content, first, second, digests, index)
-        return bool(_remembered(index, ["overlap", first.kind, *sorted(digests)], work))
+        read = sorted(map(_as_read, (first, second), digests))
+        return bool(_remembered(index, ["overlap", *read], work))
     for array, other, digest in ((first, second, digests[0]), (second, first, digests[1])):
-        if isinstance(array, ArrayDataset) and not isinstance(other, ArrayDataset):
+        if isinstance(array, ArrayDataset) and isinstance(other, ImageDataset | AudioDataset):
             if downloads(array.source):
                 return True
-            path = locate(array.source)[0]
-            return array_shape(path)[1] == other.size**2 and bool(
-                _remembered(index, ["patch-like", digest], partial(_holds_patch_like_row, path))
-            )
+            work = partial(_holds_patch_like_row, array)
+            fits = prod(sample_shape(array, digest, index) or ()) == prod(other.shape)
+            return fits and bool(_remembered(index, ["patch-like", _as_read(array, digest)], work))
     return False
 
 
 def training_rows(dataset: SourcedDataset, digest: str, index: Path) -> int | None:
-    """The size of the training split before screening. None for an array yet to be downloaded."""
-    if not isinstance(dataset, ArrayDataset):
-        return split_sizes(dataset.patches)["train"]
+    """The size of the training split before screening, if it is known before extraction."""
+    if isinstance(dataset, ArrayDataset):
+        if downloads(dataset.source) or dataset.roles():
+            return None
+        paths = locate(dataset.source)
+        if _remembered(index, ["fields", _as_read(dataset, digest)], partial(_has_fields, dataset)):
+            return None
+        keys = _remembered(index, ["marks", _as_read(dataset, digest)], partial(_marks, dataset))
+        return len(array_splits(paths[0].name, keys, Fields(), dataset.patches)[0]["train"])
+    if dataset.one_patch_a_file or (dataset.kind == "images" and _is_idx(dataset, digest, index)):
+        return None
+    return split_sizes(dataset.patches)["train"]
+
+
+def sample_shape(dataset: SourcedDataset, digest: str, index: Path) -> tuple[int, ...] | None:
+    """None if it will be known only after a download."""
+    if isinstance(dataset, ImageDataset | AudioDataset):
+        return dataset.shape
     if downloads(dataset.source):
         return None
-    keys = _remembered(index, ["marks", dataset.kind, digest], partial(_marks, dataset))
-    return len(array_splits(locate(dataset.source)[0], keys, dataset.patches)["train"])
+    key = ["shape", _as_read(dataset, digest)]
+    return tuple(_remembered(index, key, partial(_first_shape, dataset)).tolist()) or None
+
+
+def _first_shape(dataset: ArrayDataset | SignalDataset) -> tuple[int, ...]:
+    paths = locate(dataset.source)
+    if isinstance(dataset, ArrayDataset):
+        return next(array_chunks(dataset, paths)).values.shape[1:]
+    table = dataset.table and Path(dataset.table).name
+    for name, file in members(paths, lambda n: is_kind(n, "signals") and Path(n).name != table):
+        with suppress(Unusable):
+            moments = 0
+            for chunk in signal_chunks(dataset, name, file):
+                if (moments := moments + len(chunk.values)) >= dataset.window:
+                    return signal_layout(dataset, chunk.channels).shape
+    return ()
+
+
+def _has_fields(dataset: ArrayDataset) -> bool:
+    return bool(next(array_chunks(dataset, locate(dataset.source))).fields)
+
+
+def _is_idx(dataset: SourcedDataset, digest: str, index: Path) -> bool:
+    if downloads(dataset.source):
+        return dataset.source in CATALOGUE and CATALOGUE[dataset.source].holds == "digits"
+    return bool(_remembered(index, ["idx", digest], partial(holds_idx, locate(dataset.source))))
+
+
+def _as_read(dataset: SourcedDataset, digest: str) -> str:
+    """Stands for a source's content, and for the settings that say which of it counts."""
+    if isinstance(dataset, ImageDataset | AudioDataset):
+        return f"{dataset.kind} {digest}"
+    return f"{dataset.patch_settings() | {'patches': 0}} {digest}"
 
 
 def _share_content(
@@ -62,8 +120,10 @@ def _share_content(
 ) -> bool:
     # In the order of the digests, so that the answer is the same either way round.
     ours, theirs = (
-        _remembered(index, ["marks", dataset.kind, digest], partial(_marks, dataset))
-        for digest, dataset in sorted(zip(digests, (first, second), strict=True))
+        _remembered(index, ["marks", _as_read(dataset, digest)], partial(_marks, dataset))
+        for digest, dataset in sorted(
+            zip(digests, (first, second), strict=True), key=lambda pair: pair[0]
+        )
     )
     return bool(len(ours) and len(theirs) and np.isin(*shared_labels(ours, theirs)).any())
 
@@ -72,11 +132,14 @@ def _marks(dataset: SourcedDataset) -> Marks:
     """Of all that the source holds, whichever part of it the settings would use."""
     paths = locate(dataset.source)
     if isinstance(dataset, ArrayDataset):
-        return row_keys(array_rows(paths[0]))
+        return row_keys(array_rows(dataset, paths))
     corpus = Corpus(paths, dataset.kind, min(_MOST_THREADS, os.cpu_count() or 1))
     work: Callable[[str, IO[bytes]], Any] = (
         _photo_fingerprint if dataset.kind == "images" else recording_key
     )
+    if isinstance(dataset, SignalDataset):
+        read = partial(read_recording, dataset, dict(corpus.names), None)
+        work = lambda digest, file: read(digest, file).track.key  # noqa: E731
     marks = corpus.read(set(corpus.names), work)
     return np.array([marks[digest] for digest in sorted(marks)])
 
@@ -87,9 +150,10 @@ def _photo_fingerprint(_: str, file: IO[bytes]) -> Marks:
     return fingerprint(*read_photo(file))
 
 
-def _holds_patch_like_row(path: Path) -> bool:
+def _holds_patch_like_row(dataset: ArrayDataset) -> bool:
     """Patches of photos and recordings lie between 0 and 1."""
-    ranges = ((chunk.min(axis=1), chunk.max(axis=1)) for chunk in array_rows(path))
+    rows = array_rows(dataset, locate(dataset.source))
+    ranges = ((chunk.min(axis=1), chunk.max(axis=1)) for chunk in rows)
     return any(((low >= 0) & (low < high) & (high <= 1)).any() for low, high in ranges)
 
 
@@ -107,6 +171,5 @@ def _remembered(index: Path, key: list[str], work: Callable[[], Any]) -> NDArray
 @cache
 def _code_digest() -> str:
     """Marks that other code made cannot be compared with this code's."""
-    names = ("arrays", "copies", "corpus", "images", "overlap", "pictures", "sources")
-    code = b"".join(Path(__file__).with_name(f"{name}.py").read_bytes() for name in names)
+    code = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.rglob("*.py")))
     return hashlib.sha256(code).hexdigest()

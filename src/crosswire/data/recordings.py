@@ -98,7 +98,11 @@ def draw_windows(
     _skip_copies(corpus, tracks)
     corpus.require_most()
     digests = list(tracks)
-    by_file = file_fields(dataset, [corpus.names[d] for d in digests], corpus.every_name) if tracks else Fields()
+    by_file = (
+        file_fields(dataset, [corpus.names[d] for d in digests], corpus.every_name)
+        if tracks
+        else Fields()
+    )
     stretches = list(cut_stretches(tracks, framing, by_file))
     if len(stretches) < 3:
         raise corpus.refusal("at least 3, or one that is several patches long")
@@ -117,7 +121,9 @@ def draw_windows(
         if split == "train":
             require_classes(fields, items[shares > 0])
         rows = row_order(total)
-        windows[split] = _draw(list(zip(dealt, shares.tolist(), strict=True)), tracks, framing, rows)
+        windows[split] = _draw(
+            list(zip(dealt, shares.tolist(), strict=True)), tracks, framing, rows
+        )
         lines = []
         for item, (digest, part, _) in zip(items.tolist(), dealt, strict=True):
             name = corpus.names[digest]
@@ -127,7 +133,9 @@ def draw_windows(
     return windows, _origins(windows, corpus.names, tracks, cut_up, framing)
 
 
-def cut_stretches(tracks: Mapping[str, Track], framing: Framing, fields: Fields) -> Iterator[Stretch]:
+def cut_stretches(
+    tracks: Mapping[str, Track], framing: Framing, fields: Fields
+) -> Iterator[Stretch]:
     """Keep recordings whole, but cut up one that is over a fifth of them all, or a whole class."""
     lengths = [track.length for track in tracks.values()]
     total, whole = sum(lengths), fields.groups or fields.splits
@@ -141,7 +149,9 @@ def cut_stretches(tracks: Mapping[str, Track], framing: Framing, fields: Fields)
         if whole or (parts := min(wanted, length // (2 * framing.gap))) < 2:
             yield Stretch(digest, 0, track.usable)
             continue
-        for part, (first, end) in enumerate(pairwise(np.linspace(0, length, parts + 1).astype(int))):
+        for part, (first, end) in enumerate(
+            pairwise(np.linspace(0, length, parts + 1).astype(int))
+        ):
             last = end - 1 - (framing.gap if end < length else 0)
             low, high = _nth(track.usable, np.array([first, last]))
             yield Stretch(digest, part, track.usable.clip(low, high + 1))
@@ -158,7 +168,9 @@ def _draw(
             pages.append(np.take(tracks[digest].pages, frames[-1] // framing.page))
     owners = np.repeat(np.arange(len(shares)), [share for _, share in shares])[order]
     digests = np.array([stretch.digest for stretch, _ in shares], object)[owners]
-    return Windows(digests, np.concatenate(frames)[order], np.concatenate(pages)[order], shares, owners)
+    return Windows(
+        digests, np.concatenate(frames)[order], np.concatenate(pages)[order], shares, owners
+    )
 
 
 def _skip_copies(corpus: Corpus, tracks: dict[str, Track]) -> None:
@@ -193,7 +205,9 @@ def _origins(
         for (digest, _, starts), _ in windows[split].stretches
         if digest in cut_up
     ]
-    records = np.array([places[stretch.digest, "train"] for stretch, _ in train.stretches], np.int32)
+    records = np.array(
+        [places[stretch.digest, "train"] for stretch, _ in train.stretches], np.int32
+    )
     return Origins(
         records=[Record(names[digest], split, count) for (digest, split), count in counts.items()],
         train=records[train.owners],

@@ -1,7 +1,8 @@
-"""train.csv, test.csv and valid.csv: the file, label and group of each row of the .npy beside it."""
+"""train.csv, test.csv and valid.csv: the file, label and group of each row of a split."""
 
 import csv
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -35,9 +36,15 @@ def write_repeated(
     write_lines(folder, split, map(lines.__getitem__, owners.tolist()))
 
 
-def read_cells(folder: Path, split: str) -> Iterator[list[str]]:
-    """Each row's cells as they are stored, without the header."""
+def read_lines(folder: Path, split: str) -> Iterator[str]:
+    """Each row's line as it is stored, which a quoted name may spread over several."""
     with (folder / f"{split}.csv").open(encoding="utf-8", newline="") as file:
-        rows = csv.reader(file)
-        next(rows)
-        yield from rows
+        text = ""
+        for part in islice(file, 1, None):
+            if not (text := text + part).count('"') % 2:
+                yield text
+                text = ""
+
+
+def count_groups(folder: Path, split: str) -> int:
+    return len({cells[-1] for cells in csv.reader(read_lines(folder, split))})

@@ -5,13 +5,16 @@ import shutil
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
+from itertools import compress
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
 from crosswire.data.copies import Keys, row_keys, shared_labels
+from crosswire.data.layout import Layout
 from crosswire.data.origins import Origins, Record, read_origins, read_records, write_origins
+from crosswire.data.row_tables import read_lines, write_lines
 from crosswire.data.rows import Rows, read_rows, shape_of, spans, write_rows
 from crosswire.data.scratch import writing_in
 from crosswire.data.splits import HELD_OUT, write_example
@@ -49,7 +52,10 @@ def write_screened(patches: Path, targets: Mapping[str, Path], folder: Path) -> 
         )
     with writing_in(folder):
         for split in HELD_OUT:
-            shutil.copyfile(patches / f"{split}.npy", folder / f"{split}.npy")
+            for name in (f"{split}.npy", f"{split}.csv"):
+                shutil.copyfile(patches / name, folder / name)
+        write_lines(folder, "train", compress(read_lines(patches, "train"), kept))
+        Layout.load(patches).save(folder)
         shape = (int(kept.sum()), shape_of(patches / "train.npy")[1])
         write_rows(folder / "train.npy", shape, _kept_rows(patches / "train.npy", kept))
         write_origins(folder, _kept_origins(origins, kept), skipped)

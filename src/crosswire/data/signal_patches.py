@@ -35,7 +35,9 @@ _LONG_WINDOWS = 120
 class Recording(NamedTuple):
     track: Track
     channels: tuple[str, ...]
-    origin: NDArray[np.float64]  # its first moment; float32 would round a large offset's detail away
+    origin: NDArray[
+        np.float64
+    ]  # its first moment; float32 would round a large offset's detail away
 
 
 def signal_chunks(dataset: SignalDataset, name: str, file: IO[bytes]) -> Iterator[Chunk]:
@@ -58,12 +60,16 @@ def signal_layout(dataset: SignalDataset, channels: tuple[str, ...]) -> Layout:
 
 
 def read_recording(
-    dataset: SignalDataset, names: Mapping[str, str], scratch: Scratch | None, digest: str, file: IO[bytes]
+    dataset: SignalDataset,
+    names: Mapping[str, str],
+    scratch: Scratch | None,
+    digest: str,
+    file: IO[bytes],
 ) -> Recording:
     """Its key stands for its values, so that the way in which they were saved has no say."""
     pages, moments, hashed, varies = [], 0, mmh3.mmh3_x64_128(), False
     whole = _PAGE_MOMENTS + dataset.window - 1
-    for values, channels, _ in signal_chunks(dataset, names[digest], file):  # noqa: B007
+    for values, channels, _ in signal_chunks(dataset, names[digest], file):
         if not moments:
             origin, waiting = values[0].astype(float), np.empty((0, len(channels)), np.float32)
         hashed.update(np.ascontiguousarray(values + 0.0, np.float32).data)
@@ -100,7 +106,9 @@ def write_signal_patches(dataset: SignalDataset, corpus: Corpus, folder: Path) -
             offsets = chosen.pages + 4 * width * (chosen.frames % _PAGE_MOMENTS)
             for span in spans(len(offsets), 4 * width * length):
                 origin = np.array([found[digest].origin for digest in chosen.digests[span]])
-                order = np.array([places[found[digest].channels] for digest in chosen.digests[span]])
+                order = np.array(
+                    [places[found[digest].channels] for digest in chosen.digests[span]]
+                )
                 values = scratch.read(offsets[span], length, width).mT + origin[:, :, None]
                 yield values[np.arange(len(values))[:, None], order]
 

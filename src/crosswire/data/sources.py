@@ -20,6 +20,7 @@ READ_ERRORS = (
     *(OSError, EOFError, RuntimeError),
     *(zipfile.BadZipFile, tarfile.TarError, zlib.error, lzma.LZMAError),
 )
+_DEFLATE64 = 9
 
 
 class Unusable(InputError):
@@ -36,7 +37,9 @@ class Member(NamedTuple):
     def detach(self) -> IO[bytes]:
         """An open, seekable file that outlives the scan. A large member goes through the disk."""
         if self.archived:
-            return spool(self._blocks())
+            file = spool(self._blocks())
+            getattr(file, "raw", file).name = self.name  # type: ignore[misc]  # for the log
+            return file
         with reading(self.name):
             return self.open()
 
@@ -131,7 +134,9 @@ def _scan_folder(folder: Path) -> Iterator[Member]:
             try:
                 yield from _scan_archive(Path(path), f"{name}/")
             except InputError as error:
-                yield Member(name, partial(_fail, OSError(f"damaged archive ({error.__cause__})")))
+                yield Member(
+                    name, partial(_fail, OSError(f"damaged archive ({error.__cause__ or error})"))
+                )
         else:
             yield Member(name, partial(_open_file, path))
 
@@ -144,6 +149,11 @@ def _scan_archive(path: Path, prefix: str) -> Iterator[Member]:
 def _scan_zip(path: Path, prefix: str) -> Iterator[Member]:
     with zipfile.ZipFile(path) as archive:
         for info in archive.infolist():
+            if info.compress_type == _DEFLATE64:
+                raise InputError(
+                    f"{path} is compressed by Deflate64, as Windows does with large folders, which "
+                    "cannot be read here. Unpack it, and name the folder as the source"
+                )
             if not info.is_dir():
                 name = info.filename.replace("\\", "/")
                 yield Member(prefix + name, partial(archive.open, info), archived=True)

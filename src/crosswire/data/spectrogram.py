@@ -11,10 +11,12 @@ import scipy.fft
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
+from crosswire.data.layout import resampler
 from crosswire.data.sources import Unusable
 from crosswire.settings.datasets import AudioDataset
 
 RANGE_DB = 100  # 1 is a full-scale sine at a band's peak, and 0 is this far below
+_USUAL_SECONDS = 0.5  # a whole recording is analysed as patches of this length are
 _CACHED_SAMPLES = 1 << 16  # frames are transformed in groups that stay in the processor's cache
 
 
@@ -36,7 +38,9 @@ class Spectrogram:
     @classmethod
     def of(cls, dataset: AudioDataset) -> Self:
         """The analysis behind a data set's patches: 24 kHz and 2,048 points at the defaults."""
-        frame_seconds = dataset.seconds / dataset.size
+        frame_seconds = (
+            _USUAL_SECONDS if dataset.one_patch_a_file else dataset.seconds
+        ) / dataset.size
         hop = max(1, round(2.4 * dataset.max_hz * frame_seconds))
         rate = hop / frame_seconds
         # With bins much wider than the two lowest peaks are apart, those bands would be copies.
@@ -103,6 +107,20 @@ class Spectrogram:
         elif not started:
             seconds = ((length - 1) * self.hop + self.window) / self.rate
             raise Unusable(f"shorter than one patch: that takes {seconds:.2f} s")
+
+    def whole(self, blocks: Iterable[NDArray[np.float32]], length: int) -> NDArray[np.float32]:
+        """All of a recording, stretched or shrunk to `length` frames."""
+
+        def padded() -> Iterator[NDArray[np.float32]]:
+            # With half a window of silence at each end, even a click gives a frame.
+            channels = 0
+            for block in blocks:
+                yield block if channels else np.pad(block, ((self.window // 2, 0), (0, 0)))
+                channels = block.shape[1]
+            yield np.zeros((self.window // 2, channels), np.float32)
+
+        frames = np.concatenate(list(self.pages(padded(), 1, _CACHED_SAMPLES)))
+        return np.asarray(resampler(len(frames), length) @ frames)
 
 
 def as_patches(frames: NDArray[np.float32]) -> NDArray[np.float32]:

@@ -1,4 +1,4 @@
-"""Splits of 80/16/4 in Murmur3 order that keep copies together, and draws from a source."""
+"""The sizes of the splits, the Murmur3 orders in which they are filled, and draws from a source."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
@@ -35,25 +35,6 @@ def source_order(keys: Iterable[object]) -> NDArray[np.intp]:
 def row_order(count: int) -> NDArray[np.intp]:
     """The order in which a split's rows are stored, so that any run of them is a fair sample."""
     return murmur_order(range(count), _ROW_SEED)
-
-
-def deal(order: NDArray[np.intp]) -> dict[str, NDArray[np.intp]]:
-    """Cut `order` into the three splits."""
-    ends = np.cumsum(list(split_sizes(len(order)).values()))
-    return dict(zip(SPLITS, np.split(order, ends[:-1]), strict=True))
-
-
-def deal_groups(sizes: NDArray[np.intp]) -> NDArray[np.int8]:
-    """The position in SPLITS of each group of copies, given their sizes in dealing order.
-
-    A group that would swamp the test or validation split, such as blank rows, goes to training.
-    These are under half of the groups, so they always fit.
-    """
-    large = sizes > np.median(sizes) * max(2, len(sizes) / 100)
-    numbers = np.empty(len(sizes), np.int8)
-    for number, members in enumerate(deal(np.argsort(~large, kind="stable")).values()):
-        numbers[members] = number
-    return numbers
 
 
 def apportion(total: int, weights: Sequence[int]) -> NDArray[np.int64]:

@@ -22,7 +22,9 @@ def fit_scale(chunks: Iterable[NDArray[Any]]) -> tuple[tuple[float, ...], tuple[
         sums, squares = sums + shifted.sum((0, 2)), squares + np.square(shifted).sum((0, 2))
     centre: Any = origin + np.divide(sums, count)
     spread = np.sqrt(np.maximum(np.divide(squares, count) - np.square(np.divide(sums, count)), 0))
-    return tuple(centre.tolist()), tuple(np.where(spread > _ROUNDING * abs(centre), spread, 1).tolist())
+    return tuple(centre.tolist()), tuple(
+        np.where(spread > _ROUNDING * abs(centre), spread, 1).tolist()
+    )
 
 
 def standardised(chunk: NDArray[Any], centre: Iterable[float], spread: Iterable[float]) -> Rows:

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from crosswire import storage
 from crosswire.data.ica import independent_rotation
+from crosswire.data.layout import Layout
 from crosswire.data.rows import Rows, read_rows, shape_of, write_rows
 from crosswire.data.splits import SPLITS
 from crosswire.errors import InputError
@@ -85,6 +86,7 @@ def whiten(
             chunks = (_host((xp.asarray(chunk) - mean) @ forward) for chunk in read_rows(source))
             write_rows(target, shape_of(source), chunks)
     whitener.save(prepared / "whitener.npz")
+    Layout.load(patches).save(prepared)
 
 
 def _host(array: Any) -> NDArray[Any]:

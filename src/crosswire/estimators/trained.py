@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 
 from crosswire import compute
 from crosswire.data.formats import is_kind
+from crosswire.data.layout import Layout
 from crosswire.data.rows import Rows, spans
 from crosswire.data.sources import Unusable, reading
 from crosswire.data.whitening import Whitener
@@ -52,7 +53,10 @@ class TrainedRun:
             chunks = _photo_patches(path, ImageDataset(**settings))
         else:
             chunks = _sound_patches(path, AudioDataset(**settings))
-        whitener = self.whitener(name)
+        if resized := self._resized(name):
+            layout, like = (Layout.load(self.prepared[each]) for each in (name, resized))
+            chunks = (layout.resize(chunk, like) for chunk in chunks)
+        whitener = self.whitener(resized or name)
         try:
             return np.concatenate(
                 [encode_rows(self.learner, whitener.transform(c)) for c in chunks]
@@ -70,6 +74,16 @@ class TrainedRun:
         blank = np.zeros((1, self.learner.design.inputs), np.float32)
         rows = decode_rows(self.learner, _rows(codes, encode_rows(self.learner, blank).shape[1]))
         return self.whitener(dataset).inverse_transform(rows)
+
+    def _resized(self, name: str) -> str | None:
+        """The data set that is `name` in this network's shape, if that is not its own."""
+        fitting = (
+            other
+            for other, settings in self.settings.items()
+            if settings["kind"] == "resized" and settings["of"] == name
+            if Layout.load(self.prepared[other]).shape == self.learner.design.shape
+        )
+        return next(fitting, None)
 
     def whitener(self, dataset: str | None = None) -> Whitener:
         name = _one_of(self.settings, "dataset", dataset or next(iter(self.settings)))
@@ -124,13 +138,15 @@ def _rows(values: ArrayLike, width: int) -> Rows:
 
 
 def _photo_patches(path: Path, dataset: ImageDataset) -> Iterator[Rows]:
-    from crosswire.data.images import crops, positions, read_photo
+    from crosswire.data.image_patches import grey, photo_patches
+    from crosswire.data.images import positions, read_photo
 
-    photo = read_photo(path)
-    height, width = positions(photo, dataset.crop)
-    corners = np.mgrid[: height : dataset.crop, : width : dataset.crop].reshape(2, -1).T
+    photo, corners = read_photo(path, dataset.colour), np.zeros((1, 2), np.intp)
+    if not dataset.one_patch_a_file:
+        height, width = positions(grey(photo), dataset.crop)
+        corners = np.mgrid[: height : dataset.crop, : width : dataset.crop].reshape(2, -1).T
     for span in spans(len(corners), dataset.size**2):
-        yield crops(photo, corners[span], dataset.crop, dataset.size)
+        yield photo_patches(dataset, photo, corners[span])
 
 
 def _sound_patches(path: Path, dataset: AudioDataset) -> Iterator[Rows]:
@@ -140,5 +156,6 @@ def _sound_patches(path: Path, dataset: AudioDataset) -> Iterator[Rows]:
     spectrogram, size = Spectrogram.of(dataset), dataset.size
     with reading(path), path.open("rb") as file:
         blocks = sound_blocks(file, spectrogram.rate, spectrogram.max_hz)
-        for page in spectrogram.pages(blocks, size, starts=128 * size):
+        pages: Iterable[Rows] = spectrogram.pages(blocks, size, starts=128 * size)
+        for page in [spectrogram.whole(blocks, size)] if dataset.one_patch_a_file else pages:
             yield as_patches(page[: len(page) // size * size].reshape(-1, size, size))

@@ -2,15 +2,21 @@
 
 import json
 from functools import cache
+from math import prod
 
 from crosswire import catalogue
-from crosswire.data.arrays import array_shape
 from crosswire.data.digest import source_digest
-from crosswire.data.overlap import may_overlap, training_rows
-from crosswire.errors import InputError, naming
+from crosswire.data.overlap import may_overlap, sample_shape, training_rows
+from crosswire.errors import naming
 from crosswire.models import user_code
 from crosswire.pipeline.job import SOURCE_INDEX
-from crosswire.settings.datasets import ArrayDataset, SourcedDataset, origin, origin_name
+from crosswire.settings.datasets import (
+    MAX_PATCHES,
+    ResizedDataset,
+    SourcedDataset,
+    origin,
+    origin_name,
+)
 from crosswire.settings.study import Settings
 from crosswire.transfer.controls import datasets_of
 
@@ -22,22 +28,15 @@ class Sources:
         self.settings, self.digests, self.datasets = settings, digests, settings.all_datasets
         names = datasets_of(curriculum for _, curriculum in settings.curricula())
         self.used = sorted({origin_name(self.datasets, name) for name in names})
-        self.overlapping, self.shape = cache(self._overlapping), cache(self._shape)
+        self.overlapping, self.sample_shape = cache(self._overlapping), cache(self._sample_shape)
         self._size = cache(self._training_size)
 
     def check(self) -> None:
-        """Refuse sources that are missing, and data sets that no one network could take."""
-        widths = {}
+        """Refuse sources that are missing, or whose first rows cannot be used."""
         for name in self.used:
             self.digest_of(name)
-            if shape := self.shape(name):
-                widths[shape[1]] = name
-        if len(widths) > 1:
-            found = " and ".join(f"{width} in datasets.{name}" for width, name in widths.items())
-            raise InputError(
-                f"datasets: every model is scored on every data set, so a sample needs the same "
-                f"number of values in each, not {found}"
-            )
+            self.table_digest(name)
+            self.sample_shape(name)
         self.module_texts()
         association = self.settings.association
         self.digest(association.digits, "digits", "association.digits")
@@ -49,10 +48,27 @@ class Sources:
             self.digests["module"] = json.dumps(user_code.texts(self.settings.transfer.module))
         return dict(json.loads(self.digests["module"]))
 
-    def sample_shape(self) -> tuple[int, ...]:
-        """A square if the study has photos or sound. Otherwise none, since its rows are flat."""
-        used = map(self.origin, self.used)
-        return next(((d.size, d.size) for d in used if not isinstance(d, ArrayDataset)), ())
+    def table_digest(self, name: str) -> str | None:
+        table = getattr(self.origin(name), "table", None)
+        return table and self.digest(table, "table", f"datasets.{name}.table")
+
+    def shaped(self, name: str, like: str) -> str:
+        """The data set that is `name` in the shape of `like`: itself, if that is its own."""
+        own, wanted = self._shape_owner(name), self._shape_owner(like)
+        first, second = self.sample_shape(own), self.sample_shape(wanted)
+        # A flat row is taken as it is by any network of its width.
+        flat = first and second and prod(first) == prod(second) and 1 in (len(first), len(second))
+        if flat or (first and first == second):
+            return name
+        if isinstance(dataset := self.datasets[name], ResizedDataset) and own != wanted:
+            return self.shaped(dataset.of, like)
+        return name if own == wanted else f"{name}_as_{wanted}"
+
+    def _shape_owner(self, name: str) -> str:
+        dataset = self.datasets[name]
+        if isinstance(dataset, ResizedDataset):
+            return self._shape_owner(dataset.like)
+        return self._shape_owner(dataset.of) if dataset.kind == "derived" else name
 
     def origin(self, name: str) -> SourcedDataset:
         return origin(self.datasets, name)
@@ -83,15 +99,19 @@ class Sources:
         rows = training_rows(self.origin(name), self.digest_of(name), SOURCE_INDEX)
         return name if rows is None or self.overlapping(name) else rows
 
-    def _shape(self, name: str) -> tuple[int, int] | None:
-        """Samples, and values a sample; None for an array that is yet to be downloaded."""
-        if not isinstance(dataset := self.origin(name), ArrayDataset):
-            return dataset.patches, dataset.size**2
-        if catalogue.downloads(dataset.source):
-            return None
-        with naming(f"datasets.{name}.source"):
-            rows, width = array_shape(catalogue.locate(dataset.source)[0])
-        return min(rows, dataset.patches), width
+    def shape(self, name: str) -> tuple[int, int] | None:
+        """Samples, and values a sample; None if the source is yet to be downloaded."""
+        shape, dataset = self.sample_shape(self._shape_owner(name)), self.origin(name)
+        rows = dataset.patches
+        if dataset.kind == "array":
+            known = self._size(origin_name(self.datasets, name))
+            rows = known * 5 // 4 if isinstance(known, int) else min(rows, MAX_PATCHES // 100)
+        return (rows, prod(shape)) if shape else None
+
+    def _sample_shape(self, name: str) -> tuple[int, ...] | None:
+        digest = self.digest_of(name)
+        with naming(f"datasets.{name}"):
+            return sample_shape(self.origin(name), digest, SOURCE_INDEX)
 
     def _overlapping(self, name: str) -> list[str]:
         """The study's other data sets that may hold some of this one's rows or files."""

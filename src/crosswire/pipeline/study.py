@@ -12,9 +12,9 @@ from crosswire.pipeline.recipes import Plan, Recipe
 from crosswire.pipeline.resources import Estimates
 from crosswire.pipeline.sources import Sources
 from crosswire.pipeline.wildcards import format_course, format_seeds, parse_course, parse_seeds
-from crosswire.settings.datasets import DerivedDataset
+from crosswire.settings.datasets import DerivedDataset, ResizedDataset
 from crosswire.settings.training import plug_ins
-from crosswire.transfer.controls import datasets_of
+from crosswire.transfer.controls import datasets_of, target_of
 from crosswire.transfer.plan import course_of, seed_blocks
 
 
@@ -31,16 +31,31 @@ class Study:
         }
         self.learner = [f"crosswire.learners.{self.transfer.learner}.LEARNER"]
         if self.transfer.learner != "stack":
-            self._training |= {"shape": sources.sample_shape(), "module": sources.module_texts()}
+            self._training |= {"module": sources.module_texts()}
 
     def course(self, curriculum: str) -> str:
         epochs, cut = self.transfer.epochs_per_layer, self.transfer.phases_can_be_cut
-        return format_course(course_of(curriculum, epochs, self.sources.same_size, cut))
+        course = course_of(curriculum, epochs, self.sources.same_size, cut)
+        names = (self.shaped(stage.dataset, curriculum) for stage in course)
+        return format_course(tuple(s._replace(dataset=next(names)) for s in course))
+
+    def shaped(self, dataset: str, curriculum: str) -> str:
+        """`dataset` as a curriculum's networks take it: in the shape of their target."""
+        sequence, _, target = curriculum.partition("@")
+        return self.sources.shaped(dataset, target or target_of(sequence))
+
+    def resized(self, curricula: Sequence[str]) -> dict[str, ResizedDataset]:
+        """The data sets of Table 1 that any of `curricula` takes in another shape."""
+        names = [self.shaped(name, each) for each in curricula for name in self.compared]
+        found = {name: self.settings.all_datasets[name] for name in names}
+        return {name: each for name, each in found.items() if isinstance(each, ResizedDataset)}
 
     def unwhitened(self, dataset: str) -> Recipe:
         """The patches that a data set's models are trained on."""
         if isinstance(self.settings.all_datasets.get(dataset), DerivedDataset):
             return self.job("derive", dataset)
+        if isinstance(self.settings.all_datasets.get(dataset), ResizedDataset):
+            return self.job("resize", dataset)
         return self.job("screen" if self.sources.overlapping(dataset) else "patches", dataset)
 
     def models(self, course: str) -> list[Recipe]:
@@ -66,9 +81,15 @@ class Study:
 
     def patches(self, name: str) -> Plan:
         dataset = self.sources.origin(name)
-        settings = {"dataset": dataset.patch_settings(), "digest": self.sources.digest_of(name)}
+        settings: dict[str, Any] = {
+            "dataset": dataset.patch_settings(),
+            "digest": self.sources.digest_of(name),
+        }
         inputs = {"downloads": self.sources.downloads(dataset.source)}
-        return Plan(settings, inputs, self.estimates.patches(name, 4), {"source": dataset.source})
+        places = {"source": dataset.source}
+        if digest := self.sources.table_digest(name):
+            settings["table_digest"], places["table"] = digest, getattr(dataset, "table", "")
+        return Plan(settings, inputs, self.estimates.patches(name, 4), places)
 
     def screen(self, name: str) -> Plan:
         others = self.sources.overlapping(name)
@@ -80,6 +101,11 @@ class Study:
         dataset: Any = self.settings.all_datasets[name]
         inputs = {"patches": self.unwhitened(dataset.of)}
         return Plan(dataset.patch_settings(), inputs, self.estimates.patches(name))
+
+    def resize(self, name: str) -> Plan:
+        dataset: Any = self.settings.all_datasets[name]
+        inputs = {"patches": self.unwhitened(dataset.of), "like": self.unwhitened(dataset.like)}
+        return Plan({}, inputs, self.estimates.patches(name))
 
     def whiten(self, name: str) -> Plan:
         settings = self.sources.origin(name).whitening_settings()
@@ -108,7 +134,8 @@ class Study:
 
     def score(self, course: str, tested_on: str) -> Plan:
         names = tested_on.split("/")
-        inputs = {"models": self.models(course), "data": [self.job("whiten", n) for n in names]}
+        shaped = [self.sources.shaped(name, parse_course(course)[-1].dataset) for name in names]
+        inputs = {"models": self.models(course), "data": [self.job("whiten", n) for n in shaped]}
         chosen = [*self.learner, *(f"crosswire.metrics.{m}.errors" for m in plug_ins("metrics"))]
         return Plan({"tested_on": names}, inputs, self.estimates.scoring(names), chosen=chosen)
 
@@ -137,7 +164,7 @@ class Study:
                 "patches": _within(self.unwhitened(name)),
                 "prepared": _within(self.job("whiten", name)),
             }
-            for name in names
+            for name in [*names, *self.resized(curricula)]
         }
         models = {name: list(map(_within, self.models(self.course(name)))) for name in curricula}
         block = self.transfer.seeds_per_job

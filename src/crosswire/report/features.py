@@ -1,25 +1,30 @@
 """Figures 3 and 9, and the upper layers' features: weights drawn as patches."""
 
-import math
 from collections.abc import Callable, Mapping, Sequence
 from itertools import accumulate
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
 from numpy.typing import NDArray
 
 from crosswire import compute
+from crosswire.data.layout import Layout
 from crosswire.data.whitening import Whitener
-from crosswire.report.samples import as_tiles
+from crosswire.report.samples import show_samples
 from crosswire.report.scores import SCHEDULE_NAMES
-from crosswire.report.style import new_figure, panels, save_blank, save_figure, show_tiles
+from crosswire.report.style import new_figure, panels, save_blank, save_figure
 from crosswire.transfer.runs import load_block
 from crosswire.transfer.scoring import load_split
 
 Array = NDArray[Any]
 _MOST_SAMPLES = 4000
+
+
+class Features(NamedTuple):
+    rows: Array
+    layout: Layout
 
 
 def in_pixel_space(encoders: Sequence[Array], unwhiten: Callable[[Array], Array]) -> list[Array]:
@@ -31,25 +36,28 @@ def in_pixel_space(encoders: Sequence[Array], unwhiten: Callable[[Array], Array]
     return [unwhiten(weights.T) - origin for weights in accumulate(encoders, np.matmul)]
 
 
-def read_features(block: Path, prepared: Path, schedule: str, seed: int, most: int) -> list[Array]:
+def read_features(
+    block: Path, prepared: Path, schedule: str, seed: int, most: int
+) -> list[Features]:
     """The first `most` features of each layer of one run, which was trained on `prepared`."""
     backend = compute.select("cpu")
     learner = load_block(block).run(schedule, seed).block.learner(backend, schedule)
     maps = learner.maps(load_split(backend, prepared, "train", _MOST_SAMPLES))
     encoders = [encoder[0] for encoder, _ in maps]
     unwhiten = Whitener.load(prepared / "whitener.npz").inverse_transform
-    return [features[:most] for features in in_pixel_space(encoders, unwhiten)]
+    shape = Layout.load(prepared)
+    return [Features(rows[:most], shape) for rows in in_pixel_space(encoders, unwhiten)]
 
 
-def draw_digit_filters(path: Path, encoder: Array) -> None:
+def draw_digit_filters(path: Path, encoder: Array, shape: tuple[int, ...]) -> None:
     figure, [axes] = panels(1, side=6)
     figure.suptitle("Figure 3. Filters of a denoising autoencoder trained on digits")
-    _show(axes, encoder.T)
+    _show(axes, Features(encoder.T, Layout(shape, "yx")))
     save_figure(figure, path)
 
 
 def draw_features(
-    first: Path, upper: Path, features: Mapping[str, Sequence[Array]], schedule: str, seed: int
+    first: Path, upper: Path, features: Mapping[str, Sequence[Features]], schedule: str, seed: int
 ) -> None:
     """`features` holds each model's features, layer by layer."""
     run = f"{SCHEDULE_NAMES[schedule]}, seed {seed}"
@@ -73,8 +81,7 @@ def draw_features(
     save_figure(figure, upper)
 
 
-def _show(axes: Axes, features: Array) -> None:
+def _show(axes: Axes, features: Features) -> None:
     """Give each tile its own full contrast, with zero at mid-grey."""
-    tiles = as_tiles(features)
-    peaks = np.nanmax(np.abs(tiles), axis=(1, 2), keepdims=True, initial=1e-30)
-    show_tiles(axes, 0.5 + 0.5 * tiles / peaks, math.isqrt(len(tiles) - 1) + 1)
+    peaks = np.abs(features.rows).max(axis=1, keepdims=True, initial=1e-30)
+    show_samples(axes, 0.5 + 0.5 * features.rows / peaks, features.layout)

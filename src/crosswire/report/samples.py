@@ -10,24 +10,34 @@ from matplotlib.axes import Axes
 from matplotlib.patches import Rectangle
 from numpy.typing import NDArray
 
+from crosswire.data.layout import Layout
 from crosswire.report.style import COLOURS, new_figure, panels, save_figure, show_tiles
 
 _SHEET_SIDE = 10
+_MOST_TRACES, _MOST_CHANNELS = 36, 8
 
 
-def as_tiles(rows: NDArray[Any]) -> NDArray[np.float64]:
-    """Fold rows into squares, padded with NaN if need be."""
-    count, width = rows.shape
-    side = math.isqrt(width - 1) + 1
-    tiles = np.full((count, side * side), np.nan)
-    tiles[:, :width] = rows
-    return tiles.reshape(count, side, side)
+def show_samples(axes: Axes, rows: NDArray[Any], layout: Layout) -> None:
+    """A sheet of samples with values in [0, 1]: pictures as pictures, and traces as lines."""
+    planes = layout.planes(rows)
+    if not layout.is_trace:
+        coloured = planes.shape[1] == 3 and not layout.channels[1:]
+        # Other channels, such as sensors' spectrograms, lie one above the other.
+        tiles = np.moveaxis(planes, 1, -1) if coloured else np.hstack(list(planes.swapaxes(0, 1)))
+        return show_tiles(axes, tiles, math.isqrt(len(tiles) - 1) + 1)
+    traces = planes[:_MOST_TRACES, :_MOST_CHANNELS, 0]
+    columns, time = math.isqrt(len(traces) - 1) + 1, np.linspace(0, 0.9, traces.shape[2])
+    for place, channels in enumerate(traces):
+        down, across = divmod(place, columns)
+        axes.set_prop_cycle(color=COLOURS)
+        axes.plot(across + time, 0.9 * channels.T - down, linewidth=0.6)
+    axes.set(xticks=[], yticks=[])
 
 
-def _stretched(values: NDArray[Any]) -> NDArray[Any]:
+def _stretched(values: NDArray[Any], axis: int | None = None) -> NDArray[Any]:
     """The lowest value becomes 0 and the highest 1."""
-    low, high = np.nanmin(values), np.nanmax(values)
-    return np.asarray((values - low) / ((high - low) or 1))
+    low, spread = values.min(axis, keepdims=True), np.ptp(values, axis, keepdims=True)
+    return np.asarray((values - low) / np.where(spread, spread, 1))
 
 
 def draw_patches(path: Path, folders: Mapping[str, Path]) -> None:
@@ -37,7 +47,8 @@ def draw_patches(path: Path, folders: Mapping[str, Path]) -> None:
     for axes, (name, folder) in zip(sheets, folders.items(), strict=True):
         rows = np.load(folder / "train.npy", mmap_mode="r")
         chosen = np.unique(np.linspace(0, len(rows) - 1, _SHEET_SIDE**2, dtype=int))
-        show_tiles(axes, _stretched(as_tiles(rows[chosen])), _SHEET_SIDE)
+        layout = Layout.load(folder)
+        show_samples(axes, _stretched(rows[chosen], 1 if layout.is_trace else None), layout)
         axes.set_title(name)
     save_figure(figure, path)
 
@@ -51,9 +62,9 @@ def draw_preparation(path: Path, folders: Mapping[str, Path]) -> None:
         with np.load(folder / "example.npz") as example:
             _draw_source(source, name, example)
             row, is_audio = example["patch"], "waveform" in example
-        tile = as_tiles(row[None])
-        show_tiles(patch, _stretched(tile), 1)
-        patch.set_title("Patch, {0} x {0}".format(tile.shape[1]))
+        layout = Layout.load(folder)
+        show_samples(patch, _stretched(row[None]), layout)
+        patch.set_title(f"Patch, {' x '.join(map(str, layout.shape))}")
         if is_audio:
             patch.set(xlabel="Time", ylabel="Log frequency")
         vector.plot(row, linewidth=0.5)
@@ -67,6 +78,10 @@ def _draw_source(axes: Axes, name: str, example: Mapping[str, NDArray[Any]]) -> 
         waveform = example["waveform"]
         axes.plot(1000 * np.arange(len(waveform)) / example["rate"], waveform, linewidth=0.4)
         axes.set(xlabel="Time (ms)", ylabel="Amplitude")
+        return
+    if "traces" in example:
+        axes.plot(example["traces"][:_MOST_CHANNELS].T, linewidth=0.6)
+        axes.set(xlabel="Moment", ylabel="Value in the file")
         return
     axes.set_axis_off()
     if "picture" in example:

@@ -18,10 +18,20 @@ SCHEDULE_NAMES = {"interleaved": "interleaved", "layerwise": "layer-wise", "join
 
 
 class Scores:
-    """`rows` and `baselines` are laid out as scores.csv and baselines.csv."""
+    """`rows` and `baselines` are laid out as scores.csv and baselines.csv.
 
-    def __init__(self, rows: pd.DataFrame, baselines: pd.DataFrame, metric: str) -> None:
+    `shaped` names, for a curriculum, each data set that its networks take in another shape.
+    """
+
+    def __init__(
+        self,
+        rows: pd.DataFrame,
+        baselines: pd.DataFrame,
+        metric: str,
+        shaped: Mapping[str, Mapping[str, str]] | None = None,
+    ) -> None:
         self.rows, self.baselines, self.metric = rows, baselines, metric
+        self._shaped = shaped or {}
         self.schedules = [name for name in SCHEDULE_NAMES if name in set(rows["schedule"])]
         self.seeds = int(rows["seed"].nunique())
         by_seed = rows.set_index("seed").sort_index()
@@ -43,7 +53,8 @@ class Scores:
     def share(self, schedule: str, curriculum: str, tested_on: str) -> float:
         """The mean `stack` error over the mean patch's. The other metrics have no baseline."""
         error = self.errors(schedule, curriculum, tested_on, "stack").mean()
-        return float(error / self._baselines[tested_on, "mean_patch"])
+        shaped = self._shaped.get(curriculum, {}).get(tested_on, tested_on)
+        return float(error / self._baselines[shaped, "mean_patch"])
 
     def over_pca(self, schedule: str, curriculum: str, tested_on: str) -> float:
         """The percent by which the mean error without masks exceeds PCA's."""
@@ -64,9 +75,16 @@ def read_by_curriculum(paths: Mapping[str, str], numbers: Sequence[str]) -> pd.D
     return pd.concat(tables, ignore_index=True)
 
 
-def read_scores(files: Mapping[str, str], baselines: Sequence[str], metric: str) -> Scores:
+def read_scores(
+    files: Mapping[str, str],
+    baselines: Sequence[str],
+    metric: str,
+    shaped: Mapping[str, Mapping[str, str]] | None = None,
+) -> Scores:
     """The scores of any curricula, from the file of each."""
-    return Scores(read_by_curriculum(files, ["seed", "error"]), read_errors(*baselines), metric)
+    return Scores(
+        read_by_curriculum(files, ["seed", "error"]), read_errors(*baselines), metric, shaped
+    )
 
 
 def learning(shares: Sequence[float]) -> dict[str, object]:

@@ -51,12 +51,12 @@ def save_blank(path: Path, reason: str) -> None:
 
 
 def show_tiles(axes: Axes, tiles: NDArray[Any], columns: int) -> None:
-    """Draw grey `tiles` (count, height, width), 0 black and 1 white, row by row with gaps."""
-    count, height, width = tiles.shape
+    """Draw `tiles` (count, height, width), or in colour with a last axis of 3, with gaps."""
+    count, height, width, *colours = tiles.shape
     rows = -(-count // columns)
-    cells = np.full((rows * columns, height + 1, width + 1), np.nan)
+    cells = np.full((rows * columns, height + 1, width + 1, *colours), 1.0 if colours else np.nan)
     cells[:count, :height, :width] = tiles
-    sheet = np.block([list(row) for row in np.split(cells, rows)])
+    sheet = np.vstack([np.hstack(list(row)) for row in np.split(cells, rows)])
     axes.imshow(sheet[:-1, :-1], cmap="gray", vmin=0, vmax=1, interpolation="none")
     axes.set(xticks=[], yticks=[])
     axes.spines[:].set_visible(False)

@@ -2,11 +2,14 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path, PurePosixPath
+from typing import NamedTuple
 from urllib.parse import urlsplit
 
 import pandas as pd
 
-from crosswire import catalogue, tidy
+from crosswire import catalogue
+from crosswire.data.layout import Layout
+from crosswire.data.row_tables import count_groups
 from crosswire.data.screening import dropped
 from crosswire.report import wording
 from crosswire.report.contrasts import signs
@@ -64,13 +67,37 @@ def _excess(percent: float) -> str:
     return "over ten times PCA's" if percent > 900 else f"{percent:.3g}% above PCA's"
 
 
-def scope(seeds: int, sources: Mapping[str, str], folders: Mapping[str, Path]) -> str:
-    """What the intervals do and do not cover. Each data set has a source and a patches folder."""
+class Described(NamedTuple):
+    """A data set, for the notes."""
+
+    source: str
+    unit: str  # what is dealt to the splits, such as `file`
+    folder: Path  # of its patches
+
+
+def resizing(name: str, target: str, datasets: Mapping[str, Described]) -> str:
+    """How a source was brought to its target's shape."""
+    own, like = (Layout.load(datasets[each].folder) for each in (name, target))
+    (have, *_), (want, *_) = own.plane_shape, like.plane_shape
+    steps = ["resampled linearly"]
+    if have > 1 and not own.is_trace and (like.is_trace or want == 1):
+        steps.append("with its channels averaged")
+    elif have != want and own.is_trace == like.is_trace:
+        steps.append("with its channels taken in turn")
+    if own.is_trace != like.is_trace:
+        steps.append("with a channel of the trace as a line of the picture")
+    first, second = (" x ".join(map(str, each.shape)) for each in (own, like))
+    return f"Before {target}, {name} goes from {first} to {second} values: {', '.join(steps)}."
+
+
+def scope(seeds: int, datasets: Mapping[str, Described]) -> str:
+    """What the intervals do and do not cover."""
     described = []
-    for name, folder in folders.items():
-        records = tidy.read_csv(folder / "sources.csv")
-        files = len({row["file"] for row in records if row["split"] == "test"})
-        text = f"{name} from {_short(sources[name])}: {files} test file{'s' * (files != 1)}"
+    for name, (source, unit, folder) in datasets.items():
+        count = count_groups(folder, "test")
+        noun, _, field = unit.partition(" ")
+        units = f"{noun}{'s' * (count != 1)} {field}".strip()
+        text = f"{name} from {_short(source)}: {count:,} test {units}"
         lost = [
             f", {n:,} training rows dropped as {t} holds them out"
             for t, n in dropped(folder).items()
@@ -96,8 +123,8 @@ def write_table1(
     verdict: Path,
     scores: Scores,
     curricula: Sequence[str],
-    sources: Mapping[str, str],
-    folders: Mapping[str, Path],
+    datasets: Mapping[str, Described],
+    resized: Sequence[Sequence[str]] = (),
 ) -> None:
     table = switch_effects(scores, curricula)
     *estimate, words = wording.readable(table).items()
@@ -114,7 +141,8 @@ def write_table1(
             **dict([words]),
         }
     )
-    notes = [*hypothesis_verdicts(table), *remarks(table), scope(scores.seeds, sources, folders)]
+    notes = [*hypothesis_verdicts(table), *remarks(table), scope(scores.seeds, datasets)]
+    notes += [resizing(name, target, datasets) for name, target in resized]
     if scores.metric == "top_layer":
         notes.append(TOP_LAYER_CAVEAT)
     # The shown table says these once, below it. A row of the CSV has to stand alone.

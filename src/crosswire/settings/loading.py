@@ -17,7 +17,7 @@ from crosswire.settings.study import Settings
 from crosswire.settings.training import JOINT, TrainingSettings
 
 _PER_LAYER = ("learning_rate", "corruption")
-_KINDS = ("images", "audio", "array", "derived")
+_KINDS = ("images", "audio", "signals", "array", "derived")
 # A decimal comma, or a comma between thousands in a number that a list of ours could hold.
 _ONE_NUMBER = re.compile(r"\d+,0\d+|(?:\d|1[0-6]),\d{3}")
 

@@ -9,7 +9,7 @@ from pydantic import AfterValidator, Field, model_validator
 from crosswire.errors import InputError
 from crosswire.settings.association import AssociationSettings
 from crosswire.settings.base import AnyCase, Section
-from crosswire.settings.datasets import Dataset, DerivedDataset, Transform, origin
+from crosswire.settings.datasets import Dataset, DerivedDataset, ResizedDataset, Transform, origin
 from crosswire.settings.mnist import MnistSettings
 from crosswire.settings.report import ControlSettings, ReportSettings
 from crosswire.settings.transfer import REST, TransferSettings, phases
@@ -42,14 +42,22 @@ class Settings(Section):
     report: ReportSettings = Field(default_factory=ReportSettings)
 
     @cached_property
-    def all_datasets(self) -> dict[str, Dataset]:
-        """The listed data sets, and the stand-ins `NAME_TRANSFORM` that come with each."""
+    def all_datasets(self) -> dict[str, Dataset | ResizedDataset]:
+        """The listed data sets, and the stand-ins `NAME_TRANSFORM` and `NAME_as_OTHER` of each."""
         stand_ins = {
             f"{name}_{transform}": DerivedDataset(of=name, transform=transform)
             for name in self.datasets
             for transform in get_args(Transform)
         }
-        return {**stand_ins, **self.datasets}
+        own = {**stand_ins, **self.datasets}
+        resized = {
+            f"{name}_as_{like}": ResizedDataset(of=name, like=like)
+            for name in own
+            for like in self.datasets
+        }
+        if taken := resized.keys() & own.keys():
+            raise InputError(f"datasets.{min(taken)}: is the name of a resized data set; rename it")
+        return {**own, **resized}
 
     def is_whitened(self, name: str) -> bool:
         return origin(self.all_datasets, name).whitening != "none"

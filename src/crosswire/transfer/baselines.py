@@ -1,7 +1,7 @@
 """Test errors of the simple methods that a network has to beat."""
 
 from collections.abc import Sequence
-from math import isqrt
+from functools import reduce
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from crosswire import compute
+from crosswire.data.layout import Layout
 from crosswire.data.rows import read_rows
 from crosswire.data.whitening import moments
 from crosswire.models.learner import Design, create, first_output
@@ -23,20 +24,17 @@ def baselines(
     whitened: bool,
     seeds: Sequence[int],
     device: str,
-    shape: Sequence[int] = (),
 ) -> list[dict[str, Any]]:
     """The mean patch, PCA and a DCT with as many terms as the top code, and untrained networks."""
     mean, covariance = moments(read_rows(data / "train.npy"))
     test_mean, test_covariance = moments(read_rows(data / "test.npy"))
     residual = test_covariance + np.outer(test_mean - mean, test_mean - mean)
 
-    backend = compute.select(device)
+    backend, layout = compute.select(device), Layout.load(data)
     output = first_output(settings, np.load(data / "train.npy", mmap_mode="r"), whitened)
     test, untrained = load_split(backend, data, "test"), []
     for seed in seeds:
-        design = Design(
-            settings, settings.schedules[0], (seed,), tuple(shape) or mean.shape, output
-        )
+        design = Design(settings, settings.schedules[0], (seed,), layout.shape, output)
         learner = create(backend, design)
         untrained.append(learner.error(test, masked=True))
     terms = learner.encode(test[:, :1]).shape[2]
@@ -47,25 +45,25 @@ def baselines(
     errors = {
         "mean_patch": np.trace(residual),
         "pca": error_with(np.linalg.eigh(covariance).eigenvectors[:, -terms:]),
-        "dct": error_with(strongest_cosines(covariance, terms)),
+        "dct": error_with(strongest_cosines(covariance, layout, terms)),
         "untrained": np.mean(untrained),
     }
     return [{"tested_on": name, "baseline": key, "error": float(errors[key])} for key in errors]
 
 
-def strongest_cosines(covariance: NDArray[np.float64], terms: int) -> NDArray[np.float64]:
+def strongest_cosines(
+    covariance: NDArray[np.float64], layout: Layout, terms: int
+) -> NDArray[np.float64]:
     """(width, terms): the DCT's columns that hold the most variance.
 
-    A row that folds into a square may be a picture or a trace, so the better of the two counts.
+    Sensors are transformed one by one, but a picture's colours together, since they vary so.
     """
-    width, side = len(covariance), isqrt(len(covariance))
-    bases = [_cosines(width)] + [np.kron(_cosines(side), _cosines(side))] * (side**2 == width)
-    choices = []
-    for basis in bases:
-        variances = np.sum(basis * (covariance @ basis), axis=0)
-        kept = np.argsort(variances, kind="stable")[-terms:]
-        choices.append((variances[kept].sum(), basis[:, kept]))
-    return np.asarray(max(choices, key=lambda choice: choice[0])[1])
+    axes = zip(layout.axes, layout.shape, strict=True)
+    apart = layout.is_trace or bool(layout.channels[1:])
+    bases: list[Any] = [np.eye(n) if axis == "c" and apart else _cosines(n) for axis, n in axes]
+    basis = reduce(np.kron, bases)
+    variances = np.sum(basis * (covariance @ basis), axis=0)
+    return np.asarray(basis[:, np.argsort(variances, kind="stable")[-terms:]])
 
 
 def _cosines(size: int) -> NDArray[np.float64]:

@@ -1,6 +1,5 @@
 """How much of each layer is in use, measured on validation data."""
 
-from math import isqrt
 from pathlib import Path
 from typing import Any
 
@@ -8,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from crosswire import compute
+from crosswire.data.layout import Layout
 from crosswire.data.whitening import Whitener
 from crosswire.transfer.runs import load_block
 from crosswire.transfer.scoring import load_split
@@ -30,23 +30,24 @@ def diagnose_block(path: Path, data: Path, device: str) -> list[dict[str, Any]]:
                 measures = diagnose_layer(code, encoder, decoder)
                 # After PCA or ICA, neighbouring inputs are not neighbours in the patch.
                 spatial = depth == 0 and whitener.method not in ("pca", "ica")
-                measures["structureless"] = structureless(encoder) if spatial else np.nan
+                measures["structureless"] = (
+                    structureless(encoder, Layout.load(data)) if spatial else np.nan
+                )
                 rows.append({"schedule": schedule, "seed": seed, "layer": depth + 1, **measures})
     return rows
 
 
-def structureless(encoder: NDArray[np.float32]) -> float:
+def structureless(encoder: NDArray[np.float32], layout: Layout) -> float:
     """The share of filters with no spatial correlation, which the thesis calls unused.
 
     Such a filter's neighbouring weights correlate no more than 99.7% of random ones do, along
-    either axis of a square patch, or else along the row.
+    either axis of a picture, or along a trace.
     """
-    width, side = len(encoder), isqrt(len(encoder))
-    filters = (encoder - encoder.mean(0)).T
+    width, filters = len(encoder), (encoder - encoder.mean(0)).T
     energy = np.square(filters).sum(1).clip(1e-30)
-    filters = filters.reshape(len(filters), *((side, side) if side**2 == width else (1, width)))
-    products = (filters[:, 1:] * filters[:, :-1], filters[..., 1:] * filters[..., :-1])
-    scores = [abs(p.sum((1, 2))) / energy * width / np.sqrt(max(p[0].size, 1)) for p in products]
+    filters = layout.planes(filters)
+    products = (filters[:, :, 1:] * filters[:, :, :-1], filters[..., 1:] * filters[..., :-1])
+    scores = [abs(p.sum((1, 2, 3))) / energy * width / np.sqrt(max(p[0].size, 1)) for p in products]
     return float(np.mean(np.maximum(*scores) < 3))
 
 

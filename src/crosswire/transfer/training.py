@@ -8,6 +8,7 @@ import numpy as np
 
 from crosswire import compute
 from crosswire.compute.backend import Backend
+from crosswire.data.layout import Layout
 from crosswire.errors import InputError
 from crosswire.models import user_code
 from crosswire.models.learner import Design, Learner, create, first_output
@@ -32,12 +33,11 @@ def train_stage(
     checkpoint: Path,
     device: str,
     epoch_rows: int | None = None,
-    shape: Sequence[int] = (),
 ) -> None:
     """Train `course[-1]` on the prepared folder `data`, from the block `start` of `course[:-1]`.
 
     `checkpoint` must be named after everything that the result depends on. An epoch is
-    `epoch_rows` rows, by default those of `data`. A sample has `shape`, and by default is flat.
+    `epoch_rows` rows, by default those of `data`.
     """
     backend, before = compute.select(device), load_block(start) if start else None
     train, valid = (np.load(data / f"{split}.npy", mmap_mode="r") for split in ("train", "valid"))
@@ -47,7 +47,8 @@ def train_stage(
             f"Only one of {course[-2].dataset} and {course[-1].dataset} lies within [0, 1], so "
             "they need different outputs. Scale them alike, or set transfer.output: linear."
         )
-    sample = tuple(shape) or train.shape[1:]
+    # Rows of one width may fold in several ways, and a network keeps the first that it meets.
+    sample = before.shape if before else Layout.load(data).shape
     block = Block(settings, activation, sample, course, list(seeds), {}, {}, texts)
     with backend.memory_advice(MEMORY_ADVICE), resumable(checkpoint) as loop:
         learners: dict[str, Any] = {}

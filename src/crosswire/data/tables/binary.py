@@ -36,7 +36,9 @@ class _Npy:
     def __getitem__(self, index: Any) -> NDArray[Any]:
         layout: Any = {"offset": self._offset, "shape": self.shape, "order": "CF"[self._fortran]}
         if isinstance(self._file, io.BytesIO):
-            return np.array(np.ndarray(dtype=self.dtype, buffer=self._file.getvalue(), **layout)[index])
+            return np.array(
+                np.ndarray(dtype=self.dtype, buffer=self._file.getvalue(), **layout)[index]
+            )
         return np.array(np.memmap(self._file, self.dtype, "r", **layout)[index])
 
 
@@ -145,15 +147,18 @@ def _chunks(name: str, arrays: dict[str, Any], choice: Choice) -> Iterator[Colum
     usable = [key for key, array in arrays.items() if is_numbers(array) or array.dtype.names]
     if not usable:
         raise Unusable("holds no array of real numbers")
-    chosen = choice.values and find(choice.values[0], arrays)
+    chosen = find(choice.values[0], arrays) if choice.values else None
     main = chosen or max(usable, key=lambda key: prod(arrays[key].shape))
     count = arrays[main].shape[0]
     for key, array in arrays.items():
         if choice.is_field(key) and array.shape[0] != count:
             raise InputError(f"{name}: {key} has {array.shape[0]} rows, but {main} has {count}")
     arrays = {key: array for key, array in arrays.items() if array.shape[0] == count}
+    # Within one group or struct, an array goes by its own name, which may be `time`.
+    if len({key.rpartition("/")[0] for key in arrays}) == 1 and not choice.values:
+        arrays = {key.rpartition("/")[2]: array for key, array in arrays.items()}
     for span in spans(count, sum(prod(array.shape[1:]) for array in arrays.values())):
-        named = {}
+        named: dict[str, Any] = {}
         for key, array in arrays.items():
             values = np.asarray(array[span])
             if values.dtype.names:

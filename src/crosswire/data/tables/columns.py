@@ -11,10 +11,13 @@ from crosswire.data.sources import Unusable
 from crosswire.errors import InputError
 
 UNNAMED = "column "  # and its number, from 1
+MISSING = re.compile(r"|nan|n/?a|null|-?inf(inity)?|#[a-z/0]+[!?]|#n/a", re.IGNORECASE)
 _NO_CHANNEL = re.compile(
-    r"(.*[ _.])?(t|time|timestamps?|date|datetime|index|idx|id|sample|frame|row|seconds?|secs?|ms"
-    r"|label|class|group|subject|participant|split)([ _.]?(s|ms|us|ns|sec|min|no|nr|number|id|utc))?"
-    r"( ?[(\[/].*)?|times|#|unnamed: 0|__index_level_\d__"
+    r"((elapsed|unix|epoch|system|relative)[ _.]?)?"
+    r"(t|time|timestamps?|date|datetime|index|idx|id|sample|frame|row|seconds?|secs?|ms"
+    r"|label|class|group|subject|participant|split)"
+    r"([ _.]?(s|ms|us|ns|sec|min|no|nr|number|id|utc|elapsed))?( ?[(\[/].*)?"
+    r"|times|#|unnamed: 0|__index_level_\d__"
 )
 _FEWEST_TICKS = 8
 

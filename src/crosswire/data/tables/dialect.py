@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
-from crosswire.data.tables.columns import UNNAMED, Choice, plain
+from crosswire.data.tables.columns import MISSING, UNNAMED, Choice, plain
 from crosswire.errors import InputError
 
 SEPARATORS = {"tab": "\t", "semicolon": ";", "comma": ",", "bar": "|", "space": " "}
@@ -48,11 +48,13 @@ def number(cell: str, decimal: str) -> float:
 
 def sniff(file: str, lines: Sequence[str], numbers: Sequence[int], choice: Choice) -> Dialect:
     """From the first non-empty `lines` of a file, whose line numbers are `numbers`."""
-    separator = SEPARATORS[choice.separator] if choice.separator else _separator(file, lines, numbers)
-    body = split(lines[len(lines) // 2 :][-_ROWS_FOR_KINDS:], separator)
+    separator = (
+        SEPARATORS[choice.separator] if choice.separator else _separator(file, lines, numbers)
+    )
+    body = split(_body(lines), separator)
     width = Counter(map(len, body)).most_common(1)[0][0]
     columns = zip(*(row for row in body if len(row) == width), strict=True)
-    numeric = [2 * sum(map(_is_number, cells)) >= max(1, sum(map(bool, cells))) for cells in columns]
+    numeric = list(map(_holds_numbers, columns))
     header, start = _header(lines, separator, numeric, choice)
     header += [""] * (width - len(header))
     names = [name or f"{UNNAMED}{place + 1}" for place, name in enumerate(header[:width])]
@@ -66,6 +68,18 @@ def sniff(file: str, lines: Sequence[str], numbers: Sequence[int], choice: Choic
     return Dialect(separator, decimal, names, numeric, start)
 
 
+def _body(lines: Sequence[str]) -> Sequence[str]:
+    """Some lines of the later half, where no title or header is."""
+    return lines[len(lines) // 2 :][:: -1 - len(lines) // (2 * _ROWS_FOR_KINDS)]
+
+
+def _holds_numbers(cells: Sequence[str]) -> bool:
+    """Gaps count as numbers, so that they are reported and their column is not passed over."""
+    filled = list(filter(None, cells))
+    numbers = sum(_is_number(cell) or bool(MISSING.fullmatch(cell)) for cell in filled)
+    return 2 * numbers >= max(1, len(filled))
+
+
 def _is_number(cell: str) -> bool:
     """With either decimal mark. A date such as 31.12.2026 is none."""
     return bool(_NUMBER.fullmatch(cell)) and (_reads(cell, ".") or _reads(cell, ","))
@@ -73,8 +87,10 @@ def _is_number(cell: str) -> bool:
 
 def _separator(file: str, lines: Sequence[str], numbers: Sequence[int]) -> str:
     """That under which the rows are equally long and most cells are numbers."""
-    body = lines[len(lines) // 2 :][-_ROWS_FOR_KINDS:]
-    found = [s for s in SEPARATORS.values() if 2 * sum(s in row.strip() for row in body) > len(body)]
+    body = _body(lines)
+    found = [
+        s for s in SEPARATORS.values() if 2 * sum(s in row.strip() for row in body) > len(body)
+    ]
     if found == [","] and all(re.fullmatch(r"-?\d+(,\d+)?", line.strip()) for line in body):
         # One column with decimal commas, or two of whole numbers. Only a header tells.
         words = [line for line in lines[: len(lines) // 2 + 1] if re.search(r"[^\d\s,+-]", line)]
@@ -114,7 +130,7 @@ def _header(
         elif not header and _are_numbered(values, lines[place + 1 : place + 2], separator, numeric):
             header = cells
         elif not line.startswith("# ") and (
-            2 * count > sum(numeric) or (header and full and (count or not any(numeric)))
+            2 * count > sum(numeric) or (header and (count or (full and sum(numeric) <= named)))
         ):
             return header, place
         elif not named:

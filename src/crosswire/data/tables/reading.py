@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from crosswire.data.sources import READ_ERRORS, Unusable
 from crosswire.data.tables import binary, text
 from crosswire.data.tables.columns import (
+    MISSING,
     UNNAMED,
     Choice,
     Columns,
@@ -53,15 +54,16 @@ def read_columns(name: str, file: IO[bytes], choice: Choice) -> Iterator[Columns
 
 
 def read_fields(name: str, columns: Columns, choice: Choice) -> dict[str, list[str]]:
-    """The fields that `choice` asks for, as text. None may be empty."""
+    """The fields that `choice` asks for, as text. None may be missing."""
     keys = {field: require(field, columns.named, name) for field in choice.fields}
     keys |= {field: key for field in choice.optional_fields if (key := find(field, columns.named))}
     fields = {field: as_text(columns.named[key]) for field, key in keys.items()}
     for field, values in fields.items():
         if columns.named[keys[field]][0:1].size > 1:
             raise InputError(f"{name}: {field} should have one value a row")
-        if "" in values:
-            raise InputError(f"{name}, {columns.place(values.index(''))}: {field} is empty")
+        if gaps := list(filter(MISSING.fullmatch, set(values))):
+            row = min(map(values.index, gaps))
+            raise InputError(f"{name}, {columns.place(row)}: {field} is {values[row] or 'empty'}")
     return fields
 
 

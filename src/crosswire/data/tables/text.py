@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from itertools import chain
@@ -18,6 +19,7 @@ from crosswire.errors import InputError
 _BLOCK_BYTES = 1 << 22
 _SAMPLED_LINES = 400
 _NOTHING = ' \t\r\n,;|"\x1a'  # a row of these alone is empty
+_OPEN_QUOTE = re.compile(r'(^|[,;\t|])"([^"]|"")*$')
 
 Lines = tuple[list[str], Sequence[int]]  # with their numbers in the file
 
@@ -33,7 +35,10 @@ def read_spreadsheet(name: str, file: IO[bytes], choice: Choice) -> Iterator[Col
 
     try:
         book = CalamineWorkbook.from_filelike(file)
-        sheets = {title: book.get_sheet_by_name(title) for title in book.sheet_names}
+        sheets = {
+            title: book.get_sheet_by_name(title, load_merged_cells=False)
+            for title in book.sheet_names
+        }
     except CalamineError as error:
         raise Unusable(f"cannot be decoded: {error}") from error
     sizes = {title: sheet.height * sheet.width for title, sheet in sheets.items()}
@@ -61,13 +66,25 @@ def _lines(name: str, texts: Iterable[str]) -> Iterator[Lines]:
         if "\0" in text:
             raise Unusable("not a table of text")
         lines = io.StringIO(rest + text, newline="").readlines()
+        if '"' in text:
+            _join_quoted(lines)
         rest = lines.pop() if following and lines else ""
         if len(rest) > _BLOCK_BYTES:
             raise InputError(f"{name}, line {first}: is over {_BLOCK_BYTES >> 20} MB long")
         numbers = [n for n, line in enumerate(lines, start=first) if line.strip(_NOTHING)]
         if numbers:
-            yield lines if len(numbers) == len(lines) else [lines[n - first] for n in numbers], numbers
+            yield (
+                lines if len(numbers) == len(lines) else [lines[n - first] for n in numbers],
+                numbers,
+            )
         first += len(lines)
+
+
+def _join_quoted(lines: list[str]) -> None:
+    """Join the lines of a cell that has several. Empty ones stay, to keep the numbering."""
+    for place in range(len(lines) - 1):
+        if lines[place].count('"') % 2 and _OPEN_QUOTE.search(lines[place]):
+            lines[place : place + 2] = "", f"{lines[place].rstrip()} {lines[place + 1]}"
 
 
 def _with_next(texts: Iterable[str]) -> Iterator[tuple[str, str]]:

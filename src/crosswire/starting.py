@@ -1,0 +1,99 @@
+"""`crosswire init`: a new study's config, from a look at its two sources."""
+
+import json
+import re
+from pathlib import Path
+from typing import Any
+
+from crosswire import catalogue
+from crosswire.errors import InputError, naming
+from crosswire.settings.transfer import REST
+
+_HEADING = (
+    "# These lie over the quick study's settings. crosswire's config/README.md has every key.\n"
+)
+_THESIS = """\
+# To lay them over a preset instead, run with: --configfile config/full.yaml config/config.yaml
+
+datasets:
+  images:
+    source: {images}
+  audio:
+    source: {audio}
+
+# transfer:
+#   seeds: 20
+#   epochs_per_layer: 166
+"""
+
+
+def start_thesis(folder: Path, images: str, audio: str) -> None:
+    """The thesis's study, on other photos and speech."""
+    config = _free_config(folder)
+    images, audio = _located("--images", images, folder), _located("--audio", audio, folder)
+    _write(config, _THESIS.format(images=_spelt(images), audio=_spelt(audio)))
+    print(f"Wrote {config}. In {folder}, run: crosswire run results/table1.csv")
+
+
+def start_pair(folder: Path, source: str, target: str) -> None:
+    """A study of what `source` does for `target`."""
+    config, lines, names = _free_config(folder), ["datasets:"], list[str]()
+    for role, given in (("source", source), ("target", target)):
+        place = _located(f"--{role}", given, folder)
+        with naming(f"--{role}"):
+            keys, facts = _looked_at(place)
+        stem = re.sub(r"[^\w-]+", "_", Path(place).name.partition(".")[0]).strip("_-")[:20]
+        names.append(stem if stem and stem not in (*names, REST) else role * (1 + (role in names)))
+        found = f"The {role}, {names[-1]}: {keys['kind']}; {'; '.join(facts)}."
+        settings = {"kind": keys["kind"], "source": place} | keys
+        entries = ", ".join(f"{key}: {_spelt(value)}" for key, value in settings.items())
+        lines += [f"  # {' '.join(found.split())}", f"  {_spelt(names[-1])}: {{{entries}}}"]
+        print(found)
+    curricula = ", ".join(map(_spelt, (names[1], "+".join(names))))
+    lines += ["transfer:", f"  curricula: [{curricula}] # the target alone, and after the source"]
+    _write(config, "\n".join(lines) + "\n")
+    print(
+        f"Wrote {config}; check its labels and groups. In {folder}, run:\n"
+        "crosswire run results/table1.csv --configfile config/deep.yaml"
+    )
+
+
+def _looked_at(place: str) -> tuple[dict[str, Any], list[str]]:
+    from crosswire.data.survey import survey
+
+    if entry := catalogue.CATALOGUE.get(place):
+        kind = "array" if entry.holds == "digits" else entry.holds
+        return {"kind": kind, "patches": 10_000}, ["to be downloaded"]
+    if catalogue.downloads(place):
+        raise InputError("the kind of a URL cannot be seen from here; download it first")
+    return survey([Path(place)])
+
+
+def _free_config(folder: Path) -> Path:
+    config = folder.expanduser() / "config" / "config.yaml"
+    if config.exists():
+        raise InputError(f"{config} exists already; edit it, or choose another folder")
+    return config
+
+
+def _write(config: Path, text: str) -> None:
+    config.parent.mkdir(parents=True, exist_ok=True)
+    config.write_text(_HEADING + text, encoding="utf-8")
+
+
+def _located(option: str, source: str, study: Path) -> str:
+    """A source as it is found from the study's own folder."""
+    if catalogue.downloads(source):
+        return source
+    path = Path(source).expanduser().resolve()
+    if not path.exists():
+        raise InputError(f"{option}: {source} does not exist, and is no URL or catalogue name")
+    if study.expanduser().resolve().is_relative_to(path):
+        raise InputError(f"{option}: the study would lie inside {source}; put it elsewhere")
+    return str(path)
+
+
+def _spelt(value: object) -> str:
+    """As YAML, with quotes only where they may be needed."""
+    simple = isinstance(value, str) and re.fullmatch(r"(?!null$)[a-z][\w+-]*", value)
+    return str(value) if simple else json.dumps(value, ensure_ascii=False)
