@@ -3,7 +3,8 @@ import pytest
 
 from crosswire.data.whitening import Whitener
 from crosswire.report.features import in_pixel_space
-from crosswire.report.samples import as_tiles
+from crosswire.data.layout import Layout
+from crosswire.report.samples import show_samples
 from crosswire.report.style import new_figure, save_figure, show_tiles
 
 
@@ -19,16 +20,18 @@ def test_a_feature_is_the_patch_that_whitens_to_the_units_weights(method):
         np.testing.assert_allclose(moved, weights.T, atol=1e-4)
 
 
-def test_rows_of_any_width_are_laid_out_in_reading_order():
+def test_pictures_are_laid_out_in_reading_order():
     axes = new_figure(2, 2).subplots()
-    show_tiles(axes, as_tiles(np.arange(9.0).reshape(3, 3)), columns=2)
-    assert axes.images[0].get_array().filled(-1).tolist() == [
-        [0, 1, -1, 3, 4],
-        [2, -1, -1, 5, -1],
-        [-1, -1, -1, -1, -1],
-        [6, 7, -1, -1, -1],
-        [8, -1, -1, -1, -1],
-    ]
+    show_samples(axes, np.arange(6.0).reshape(3, 2), Layout((1, 2), "yx"))
+    sheet = [[0, 1, -1, 2, 3], [-1] * 5, [4, 5, -1, -1, -1]]
+    assert axes.images[0].get_array().filled(-1).tolist() == sheet
+
+
+def test_a_trace_is_drawn_as_a_line_for_each_channel():
+    axes = new_figure(2, 2).subplots()
+    show_samples(axes, np.array([[0, 1, 0, 0.5, 0, 0]]), Layout((3, 2), "tc"))
+    assert not axes.images
+    np.testing.assert_allclose([line.get_ydata() for line in axes.lines], [[0] * 3, [0.9, 0.45, 0]])
 
 
 def test_both_formats_are_written(tmp_path):

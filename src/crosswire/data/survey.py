@@ -66,7 +66,8 @@ def _fields(names: Sequence[str]) -> Survey:
     word = re.search(rf"(?<![a-z])({_GROUP})([-_ ]?)\d", names[0], re.IGNORECASE)
     stems = [PurePosixPath(name).stem.split("_") for name in names]
     if word:
-        keys["names"] = rf"{{before,[^/]*}}{word[1]}{word[2]}{{{plain(word[1])},\d+}}{{after,.*}}"
+        before = "{start}" * (names[0][: word.start()][-1:] not in "/")
+        keys["names"] = f"{before}{word[1]}{word[2]}{{{plain(word[1])},[0-9]+}}{{rest,.*}}"
         keys["groups"] = plain(word[1])
     elif {len(parts) for parts in stems} == {3} and all(
         re.fullmatch(r"\d_[a-zA-Z]+_\d+", "_".join(parts)) for parts in stems
