@@ -26,6 +26,7 @@ dependencies:
       - edfio>=0.4.18
       - imagecodecs>=2026.3.6
       - pillow-heif>=1.6
+      - pyarrow>=19.0.1
       - python-calamine>=0.12
       - soundfile>=0.13
       - soxr>=0.5.0.post1

@@ -104,7 +104,6 @@ def workbook(file):
 
 
 def parquet(file):
-    pytest.importorskip("pyarrow")
     TIMED.set_index(np.arange(40) ** 2).to_parquet(file)
 
 
@@ -166,7 +165,9 @@ def with_line(number, new):
     ],
     ids=count(),
 )
-def test_a_fault_is_named_with_its_file_and_line(content, message):
+@pytest.mark.parametrize("block", [1 << 22, 500])
+def test_a_fault_is_named_with_its_file_and_line(content, message, block, monkeypatch):
+    monkeypatch.setattr(text, "_BLOCK_BYTES", block)
     with pytest.raises(InputError, match=message):
         read(content)
 
@@ -195,10 +196,7 @@ def test_fields_are_text_and_no_values():
         read(table, recording=False, fields=["sow"])
 
 
-@pytest.mark.parametrize(
-    ("name", "module", "extra"), [("a.h5", "h5py", "hdf5"), ("a.pq", "pyarrow.parquet", "parquet")]
-)
-def test_a_missing_extra_is_named(monkeypatch, name, module, extra):
-    monkeypatch.setitem(sys.modules, module, None)
-    with pytest.raises(InputError, match=rf"pip install '.\[{extra}\]'"):
-        read(b"any", name)
+def test_a_missing_extra_is_named(monkeypatch):
+    monkeypatch.setitem(sys.modules, "h5py", None)
+    with pytest.raises(InputError, match=r"pip install '.\[hdf5\]'"):
+        read(b"any", "a.h5")

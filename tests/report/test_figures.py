@@ -1,11 +1,11 @@
 import numpy as np
 import pytest
 
+from crosswire.data.layout import Layout
 from crosswire.data.whitening import Whitener
 from crosswire.report.features import in_pixel_space
-from crosswire.data.layout import Layout
 from crosswire.report.samples import show_samples
-from crosswire.report.style import new_figure, save_figure, show_tiles
+from crosswire.report.style import new_figure, save_figure
 
 
 @pytest.mark.parametrize("method", ["none", "zca", "pca"])

@@ -50,7 +50,7 @@ def _extract(
 
     from crosswire.data.corpus import Corpus
 
-    # Parsing text holds the interpreter's lock, so threads would only wait for each other.
+    # Small tables are mostly Python's work, at which threads would only wait for each other.
     corpus = Corpus(paths, dataset.kind, 1 if dataset.kind == "signals" else threads, dataset.table)
     # Files are the unit of parallel work. Threads within a product could also change its bits.
     with threadpool_limits(1, "blas"):

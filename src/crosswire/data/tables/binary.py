@@ -1,6 +1,5 @@
 """Arrays and columns in binary files. Large ones are read a chunk at a time."""
 
-import importlib
 import io
 import zipfile
 from collections.abc import Iterator, Mapping
@@ -75,7 +74,7 @@ def read_mat(name: str, file: IO[bytes], choice: Choice) -> Iterator[Columns]:
     from scipy.io import loadmat, matlab
 
     if matlab.matfile_version(file)[0] == 2:  # version 7.3 is HDF5, in MATLAB's order of axes
-        with _extra("h5py", "hdf5", name).File(file) as root:
+        with _hdf5(name, file) as root:
             arrays = {key: _Transposed(array) for key, array in _leaves(root) if key[0] != "#"}
             yield from _chunks(name, arrays, choice)
     else:
@@ -84,12 +83,14 @@ def read_mat(name: str, file: IO[bytes], choice: Choice) -> Iterator[Columns]:
 
 
 def read_hdf5(name: str, file: IO[bytes], choice: Choice) -> Iterator[Columns]:
-    with _extra("h5py", "hdf5", name).File(file) as root:
+    with _hdf5(name, file) as root:
         yield from _chunks(name, dict(_leaves(root)), choice)
 
 
 def read_parquet(name: str, file: IO[bytes], choice: Choice) -> Iterator[Columns]:
-    table, first = _extra("pyarrow.parquet", "parquet", name).ParquetFile(file), 0
+    from pyarrow.parquet import ParquetFile
+
+    table, first = ParquetFile(file), 0
     for batch in table.iter_batches(_PARQUET_ROWS):
         named = {}
         for key, column in zip(batch.schema.names, batch.columns, strict=True):
@@ -119,13 +120,14 @@ def read_edf(name: str, file: IO[bytes], choice: Choice) -> Iterator[Columns]:
         yield Columns(named, moments)
 
 
-def _extra(module: str, extra: str, name: str) -> Any:
+def _hdf5(name: str, file: IO[bytes]) -> Any:
     try:
-        return importlib.import_module(module)
+        import h5py
     except ModuleNotFoundError:
         raise InputError(
-            f"{name} needs {module}. In crosswire's checkout, `pip install '.[{extra}]'`."
+            f"{name} needs h5py. In crosswire's checkout, `pip install '.[hdf5]'`."
         ) from None
+    return h5py.File(file)
 
 
 def _leaves(group: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:

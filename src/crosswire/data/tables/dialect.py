@@ -14,6 +14,7 @@ SEPARATORS = {"tab": "\t", "semicolon": ";", "comma": ",", "bar": "|", "space": 
 _MINUS = "\N{MINUS SIGN}"
 _GROUPING = " '\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}\N{RIGHT SINGLE QUOTATION MARK}"
 _NUMBER = re.compile(rf"[-+{_MINUS}]?(\d[\d{_GROUPING}]*([.,]\d*)*|[.,]\d+)([eE][-+]?\d+)?")
+_PLAIN = re.compile(r"-?\d+(\.\d+)?")
 _GROUPED = {
     mark: re.compile(rf"[-+]?[1-9]\d?\d?([{other}{_GROUPING}]\d{{3}})+([{mark}]\d*)?")
     for mark, other in (".,", ",.")
@@ -82,6 +83,8 @@ def _holds_numbers(cells: Sequence[str]) -> bool:
 
 def _is_number(cell: str) -> bool:
     """With either decimal mark. A date such as 31.12.2026 is none."""
+    if _PLAIN.fullmatch(cell):
+        return True
     return bool(_NUMBER.fullmatch(cell)) and (_reads(cell, ".") or _reads(cell, ","))
 
 

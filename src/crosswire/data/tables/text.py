@@ -3,9 +3,8 @@
 import csv
 import io
 import re
-from collections.abc import Iterable, Iterator, Sequence
-from functools import partial
-from itertools import chain
+from collections.abc import Iterable, Iterator
+from functools import lru_cache, partial
 from typing import IO, Any
 
 import numpy as np
@@ -17,17 +16,15 @@ from crosswire.data.tables.dialect import Dialect, number, sniff, split
 from crosswire.errors import InputError
 
 _BLOCK_BYTES = 1 << 22
-_SAMPLED_LINES = 400
+_SAMPLED_LINES, _MOST_LINES_IN_A_CELL = 400, 20
 _NOTHING = ' \t\r\n,;|"\x1a'  # a row of these alone is empty
 _OPEN_QUOTE = re.compile(r'(^|[,;\t|])"([^"]|"")*$')
-
-Lines = tuple[list[str], Sequence[int]]  # with their numbers in the file
 
 
 def read_text(name: str, file: IO[bytes], choice: Choice) -> Iterator[Columns]:
     blocks = iter(partial(file.read, _BLOCK_BYTES), b"")
     texts, _ = webencodings.iter_decode(blocks, "utf-8", errors="backslashreplace")
-    return _parse(name, _lines(name, texts), choice, "line")
+    return _parse(name, _blocks(name, texts), choice, "line")
 
 
 def read_spreadsheet(name: str, file: IO[bytes], choice: Choice) -> Iterator[Columns]:
@@ -49,8 +46,10 @@ def read_spreadsheet(name: str, file: IO[bytes], choice: Choice) -> Iterator[Col
     text = io.StringIO()
     for title in [require(choice.sheet, sheets, name)] if choice.sheet else large:
         rows = sheets[title].to_python(skip_empty_area=False)
-        csv.writer(text, delimiter="\t").writerows(map(_cell, row) for row in rows)
-    return _parse(name, _lines(name, [text.getvalue()]), choice._replace(separator="tab"), "row")
+        csv.writer(text, delimiter="\t", lineterminator="\n").writerows(
+            map(_cell, row) for row in rows
+        )
+    return _parse(name, [text.getvalue()], choice._replace(separator="tab"), "row")
 
 
 def _cell(value: object) -> object:
@@ -59,25 +58,39 @@ def _cell(value: object) -> object:
     return " ".join(value.split()) if isinstance(value, str) else value
 
 
-def _lines(name: str, texts: Iterable[str]) -> Iterator[Lines]:
-    """The lines that hold anything, a block at a time."""
-    rest, first = "", 1
-    for text, following in _with_next(texts):
+def _blocks(name: str, texts: Iterable[str]) -> Iterator[str]:
+    """The same text, cut only between rows, and with one kind of line ending."""
+    block = ""
+    newlines = io.IncrementalNewlineDecoder(None, translate=True)
+    for text in map(newlines.decode, texts):
         if "\0" in text:
             raise Unusable("not a table of text")
-        lines = io.StringIO(rest + text, newline="").readlines()
-        if '"' in text:
-            _join_quoted(lines)
-        rest = lines.pop() if following and lines else ""
-        if len(rest) > _BLOCK_BYTES:
-            raise InputError(f"{name}, line {first}: is over {_BLOCK_BYTES >> 20} MB long")
-        numbers = [n for n, line in enumerate(lines, start=first) if line.strip(_NOTHING)]
-        if numbers:
-            yield (
-                lines if len(numbers) == len(lines) else [lines[n - first] for n in numbers],
-                numbers,
-            )
-        first += len(lines)
+        if block:
+            end = _last_row_end(block)
+            if len(block) - end > 2 * _BLOCK_BYTES:
+                raise InputError(f"{name} has a line of over {2 * _BLOCK_BYTES >> 20} MB")
+            yield block[:end]
+            text = block[end:] + text
+        block = text
+    yield block
+
+
+def _last_row_end(text: str) -> int:
+    end = last = text.rfind("\n") + 1
+    for _ in range(_MOST_LINES_IN_A_CELL):
+        if '"' not in text or not text.count('"', 0, end) % 2:
+            return end
+        end = text.rfind("\n", 0, end - 1) + 1
+    return last
+
+
+def _lines(text: str, first: int) -> tuple[list[str], list[int]]:
+    """The rows that hold anything, and the numbers of their lines."""
+    lines = text.split("\n")
+    if '"' in text:
+        _join_quoted(lines)
+    numbers = [n for n, line in enumerate(lines, start=first) if line.strip(_NOTHING)]
+    return [lines[number - first] for number in numbers], numbers
 
 
 def _join_quoted(lines: list[str]) -> None:
@@ -87,38 +100,58 @@ def _join_quoted(lines: list[str]) -> None:
             lines[place : place + 2] = "", f"{lines[place].rstrip()} {lines[place + 1]}"
 
 
-def _with_next(texts: Iterable[str]) -> Iterator[tuple[str, str]]:
-    previous = ""
-    for text in chain(filter(None, texts), [""]):
-        if previous:
-            yield previous, text
-        previous = text
-
-
-def _parse(name: str, blocks: Iterator[Lines], choice: Choice, unit: str) -> Iterator[Columns]:
-    dialect = None
-    for lines, numbers in blocks:
-        if dialect is None:
+def _parse(name: str, blocks: Iterable[str], choice: Choice, unit: str) -> Iterator[Columns]:
+    dialect, places = None, range(1, 1)
+    for text in blocks:
+        places = range(places.stop, places.stop + text.count("\n"))
+        if dialect and any(dialect.numeric) and (named := _plain(text, len(places), dialect)):
+            yield Columns(named, places, unit)
+            continue
+        lines, numbers = _lines(text, places.start)
+        if lines and dialect is None:
             dialect = sniff(name, lines[:_SAMPLED_LINES], numbers[:_SAMPLED_LINES], choice)
             if not (any(dialect.numeric) or choice.fields):
                 raise Unusable("holds no column of real numbers")
             lines, numbers = lines[dialect.start :], numbers[dialect.start :]
-        if lines:
-            columns = Columns({}, numbers, unit)
-            try:
-                yield columns._replace(named=_plain(lines, dialect))
-            except ValueError:
-                yield _cell_by_cell(name, lines, columns, dialect)
+        if lines and dialect:
+            block = Columns(_plain("\n".join(lines), len(lines), dialect), numbers, unit)
+            yield block if block.named else _cell_by_cell(name, lines, block, dialect)
 
 
-def _plain(lines: list[str], dialect: Dialect) -> dict[str, Any]:
-    """NumPy's parser, which is fast, but takes only numbers as programs write them."""
-    if dialect.decimal != ".":
-        raise ValueError
-    kinds = [(str(n), float if numeric else object) for n, numeric in enumerate(dialect.numeric)]
-    separator = None if dialect.separator == " " else dialect.separator
-    rows = np.loadtxt(lines, kinds, comments=None, delimiter=separator, quotechar='"', ndmin=1)
-    return {name: rows[str(n)] for n, name in enumerate(dialect.names)}
+def _plain(text: str, rows: int, dialect: Dialect) -> dict[str, Any]:
+    """Arrow's parser, which is fast, but gives nothing unless all is as programs write it."""
+    import pyarrow
+    import pyarrow.csv
+
+    if dialect.separator == " ":
+        text = "\n".join(" ".join(line.split()) for line in text.split("\n"))
+    elif ' "' in text:
+        return {}
+    options = _arrow_options(dialect.separator, dialect.decimal, tuple(dialect.numeric))
+    try:
+        table = pyarrow.csv.read_csv(pyarrow.py_buffer(text.encode()), *options)
+    except pyarrow.ArrowInvalid:
+        return {}
+    if not len(table) == rows > 0:
+        return {}
+    # Arrow's own way to NumPy would load pandas.
+    columns = zip(dialect.names, dialect.numeric, table.combine_chunks().columns, strict=True)
+    return {
+        name: np.from_dlpack(column.chunk(0)) if numeric else np.array(column.to_pylist(), object)
+        for name, numeric, column in columns
+    }
+
+
+@lru_cache
+def _arrow_options(separator: str, decimal: str, numeric: tuple[bool, ...]) -> tuple[Any, ...]:
+    from pyarrow.csv import ConvertOptions, ParseOptions, ReadOptions
+
+    types = {str(n): "float64" if is_so else "string" for n, is_so in enumerate(numeric)}
+    return (
+        ReadOptions(use_threads=False, block_size=1 << 24, column_names=list(types)),
+        ParseOptions(delimiter=separator),
+        ConvertOptions(column_types=types, null_values=[], decimal_point=decimal),
+    )
 
 
 def _cell_by_cell(name: str, lines: list[str], block: Columns, dialect: Dialect) -> Columns:
