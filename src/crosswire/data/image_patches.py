@@ -64,7 +64,7 @@ def photo_patches(dataset: ImageDataset, photo: Photo, corners: NDArray[np.intp]
     if dataset.one_patch_a_file:
         down, across = (resampler(length, dataset.size) for length in planes.shape[1:])
         whole = [down @ plane.astype(np.float32) @ across.T for plane in planes]
-        return np.divide(whole, photo.white, dtype=np.float32).clip(0, 1).reshape(1, -1)  # type: ignore[no-any-return]
+        return np.divide(whole, photo.white, dtype=np.float32).clip(0, 1).reshape(1, -1)
     cut = [
         crops(Photo(plane, photo.white), corners, dataset.crop, dataset.size) for plane in planes
     ]
@@ -74,7 +74,9 @@ def photo_patches(dataset: ImageDataset, photo: Photo, corners: NDArray[np.intp]
 def grey(photo: Photo) -> Photo:
     if photo.pixels.ndim == 2:
         return photo
-    return Photo(sum(w * plane for w, plane in zip(_LUMA, photo.pixels, strict=True)), photo.white)
+    return Photo(
+        np.einsum("c,cyx->yx", _LUMA, photo.pixels, dtype=np.float32, casting="unsafe"), photo.white
+    )
 
 
 def _plan_and_cut(

@@ -62,16 +62,22 @@ def may_overlap(
 def training_rows(dataset: SourcedDataset, digest: str, index: Path) -> int | None:
     """The size of the training split before screening, if it is known before extraction."""
     if isinstance(dataset, ArrayDataset):
-        if downloads(dataset.source) or dataset.roles():
+        if downloads(dataset.source):
             return None
-        paths = locate(dataset.source)
         if _remembered(index, ["fields", _as_read(dataset, digest)], partial(_has_fields, dataset)):
             return None
-        keys = _remembered(index, ["marks", _as_read(dataset, digest)], partial(_marks, dataset))
-        return len(array_splits(paths[0].name, keys, Fields(), dataset.patches)[0]["train"])
+        keys = _remembered_marks(dataset, digest, index)
+        return len(array_splits(dataset.source, keys, Fields(), dataset.patches)[0]["train"])
     if dataset.one_patch_a_file or (dataset.kind == "images" and _is_idx(dataset, digest, index)):
         return None
     return split_sizes(dataset.patches)["train"]
+
+
+def most_rows(dataset: SourcedDataset, digest: str, index: Path) -> int:
+    """In all three splits."""
+    if isinstance(dataset, ArrayDataset) and not downloads(dataset.source):
+        return min(dataset.patches, len(_remembered_marks(dataset, digest, index)))
+    return dataset.patches
 
 
 def sample_shape(dataset: SourcedDataset, digest: str, index: Path) -> tuple[int, ...] | None:
@@ -120,12 +126,16 @@ def _share_content(
 ) -> bool:
     # In the order of the digests, so that the answer is the same either way round.
     ours, theirs = (
-        _remembered(index, ["marks", _as_read(dataset, digest)], partial(_marks, dataset))
+        _remembered_marks(dataset, digest, index)
         for digest, dataset in sorted(
             zip(digests, (first, second), strict=True), key=lambda pair: pair[0]
         )
     )
     return bool(len(ours) and len(theirs) and np.isin(*shared_labels(ours, theirs)).any())
+
+
+def _remembered_marks(dataset: SourcedDataset, digest: str, index: Path) -> Marks:
+    return _remembered(index, ["marks", _as_read(dataset, digest)], partial(_marks, dataset))
 
 
 def _marks(dataset: SourcedDataset) -> Marks:

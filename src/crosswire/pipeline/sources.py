@@ -6,12 +6,11 @@ from math import prod
 
 from crosswire import catalogue
 from crosswire.data.digest import source_digest
-from crosswire.data.overlap import may_overlap, sample_shape, training_rows
+from crosswire.data.overlap import may_overlap, most_rows, sample_shape, training_rows
 from crosswire.errors import naming
 from crosswire.models import user_code
 from crosswire.pipeline.job import SOURCE_INDEX
 from crosswire.settings.datasets import (
-    MAX_PATCHES,
     ResizedDataset,
     SourcedDataset,
     origin,
@@ -29,7 +28,7 @@ class Sources:
         names = datasets_of(curriculum for _, curriculum in settings.curricula())
         self.used = sorted({origin_name(self.datasets, name) for name in names})
         self.overlapping, self.sample_shape = cache(self._overlapping), cache(self._sample_shape)
-        self._size = cache(self._training_size)
+        self._size, self._rows = cache(self._training_size), cache(self._most_rows)
 
     def check(self) -> None:
         """Refuse sources that are missing, or whose first rows cannot be used."""
@@ -101,12 +100,12 @@ class Sources:
 
     def shape(self, name: str) -> tuple[int, int] | None:
         """Samples, and values a sample; None if the source is yet to be downloaded."""
-        shape, dataset = self.sample_shape(self._shape_owner(name)), self.origin(name)
-        rows = dataset.patches
-        if dataset.kind == "array":
-            known = self._size(origin_name(self.datasets, name))
-            rows = known * 5 // 4 if isinstance(known, int) else min(rows, MAX_PATCHES // 100)
-        return (rows, prod(shape)) if shape else None
+        shape, origin = self.sample_shape(self._shape_owner(name)), origin_name(self.datasets, name)
+        return (self._rows(origin), prod(shape)) if shape and self.sample_shape(origin) else None
+
+    def _most_rows(self, name: str) -> int:
+        with naming(f"datasets.{name}"):
+            return most_rows(self.origin(name), self.digest_of(name), SOURCE_INDEX)
 
     def _sample_shape(self, name: str) -> tuple[int, ...] | None:
         digest = self.digest_of(name)
