@@ -70,6 +70,7 @@ TEXTS = {
     "no time": FRAME.to_csv(index=False),
     "pandas' index": TIMED.to_csv(),
     "numbered columns": pd.DataFrame(FRAME.to_numpy()).to_csv(index=False),
+    "wavelengths": FRAME.set_axis([400.5, 401.0, 401.5], axis=1).to_csv(index=False),
     "dates": FRAME.set_index(pd.date_range("2026", periods=40, freq="s", name="when")).to_csv(),
     "NumPy's": saved(np.savetxt, TIMED, header="t ax ay pressure"),
     "aligned": TIMED.set_axis(["t", *FRAME], axis=1).to_string(index=False),

@@ -149,11 +149,9 @@ def _are_numbered(
     """Whether a first row counts the columns off in even steps, as the next row does not."""
 
     def even(row: Sequence[str]) -> bool:
-        row = row[1:] if row and not _is_number(row[0]) else row
-        if len(row) < 3 or not all(re.fullmatch(r"\d+", cell) for cell in row):
-            return False
-        steps = {int(b) - int(a) for a, b in pairwise(row)}
-        return len(steps) == 1 and steps.pop() > 0
+        values = [float(cell) for cell in row if _PLAIN.fullmatch(cell)]
+        steps = [b - a for a, b in pairwise(values)]
+        return 2 * len(values) > len(row) and len(steps) > 1 and 0 < max(steps) < 1.01 * min(steps)
 
     if not (even(cells) and following):
         return False
