@@ -3,9 +3,10 @@ from html.parser import HTMLParser
 import pytest
 
 from crosswire import tidy
+from crosswire.data.row_tables import write_lines
 from crosswire.report import page
 from crosswire.report.style import new_figure, save_figure
-from crosswire.report.table1 import write_table1
+from crosswire.report.table1 import Described, write_table1
 
 NAME = '<i>x & [a](b.html) ![c](d.png) | "q" *e*.jpg'
 
@@ -33,9 +34,12 @@ def write_sources(folder, skipped):
 @pytest.fixture
 def document(tmp_path, curricula, simulate):
     write_sources(tmp_path, [NAME, "=1+1.jpg"])
+    write_lines(tmp_path, "test", ["a,,a\n"])
     table, verdict, picture = (tmp_path / name for name in ("t.csv", "verdict.txt", "figure.png"))
     scores = simulate(curricula, {"audio+images": 1, "images+audio": 1})
-    write_table1(table, verdict, scores, curricula, {"images": "photos"}, {"images": tmp_path})
+    write_table1(
+        table, verdict, scores, curricula, {"images": Described("photos", "file", tmp_path)}
+    )
     save_figure(new_figure(1, 1), picture)
     parts = [
         table.with_suffix(".md"),

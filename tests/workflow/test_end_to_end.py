@@ -93,7 +93,7 @@ def test_one_experiment_and_seed_trains_alone_to_the_same_bits(study, first_run)
     [
         ({"transfer": {"learnig_rate": 0.1}}, "transfer.learnig_rate"),
         ({"datasets": {"audio": {"source": "absent.npy"}}}, "datasets.audio.source"),
-        ({"datasets": {"audio": {"kind": "audio", "source": "sample-speech"}}}, "datasets.audio"),
+        ({"datasets": {"audio": {"labels": "species"}}}, "datasets.audio"),
     ],
 )
 def test_a_wrong_config_gives_one_message_and_no_job(study, change, key):

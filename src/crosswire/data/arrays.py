@@ -29,7 +29,7 @@ from crosswire.data.rows import Rows, spans, write_rows
 from crosswire.data.sources import Unusable, reading
 from crosswire.data.splits import write_example
 from crosswire.data.standard import fit_scale, standardised
-from crosswire.data.tables.columns import Choice, shortlist
+from crosswire.data.tables.columns import ONLY_ARRAY, Choice, shortlist
 from crosswire.data.tables.reading import Chunk, read_chunks
 from crosswire.errors import InputError
 from crosswire.settings.datasets import MAX_PATCHES, MAX_WIDTH, SPLIT, ArrayDataset, ImageDataset
@@ -93,7 +93,7 @@ def write_array_patches(dataset: RowDataset, paths: Sequence[Path], folder: Path
             write_lines(folder, split, (line(name, fields, r, f"row {originals[r]}") for r in rows))
         write_example(folder, {"patch": _scaled(layout, next(gather(splits["train"][:1])))[0]})
     layout.save(folder)
-    if first.channels:
+    if first.channels not in ((), (ONLY_ARRAY,)):
         logger.info("The values are those of %s.", shortlist(first.channels))
     records = [Record(name, split, len(rows)) for split, rows in splits.items()]
     return Origins(records, train=np.zeros(len(splits["train"]), np.int32))

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from crosswire.data.rows import spans
 from crosswire.data.scratch import spool
 from crosswire.data.sources import Unusable
-from crosswire.data.tables.columns import Choice, Columns, find, is_numbers, require
+from crosswire.data.tables.columns import ONLY_ARRAY, Choice, Columns, find, is_numbers, require
 from crosswire.errors import InputError
 
 _PARQUET_ROWS = 4096
@@ -52,7 +52,7 @@ class _Transposed:
 
 
 def read_npy(name: str, file: IO[bytes], choice: Choice) -> Iterator[Columns]:
-    return _chunks(name, {"values": _Npy(file)}, choice)
+    return _chunks(name, {ONLY_ARRAY: _Npy(file)}, choice)
 
 
 def read_npz(name: str, file: IO[bytes], choice: Choice) -> Iterator[Columns]:

@@ -11,6 +11,7 @@ from crosswire.data.sources import Unusable
 from crosswire.errors import InputError
 
 UNNAMED = "column "  # and its number, from 1
+ONLY_ARRAY = "values"  # what the one array of a .npy is called
 MISSING = re.compile(r"|nan|n/?a|null|-?inf(inity)?|#[a-z/0]+[!?]|#n/a", re.IGNORECASE)
 _NO_CHANNEL = re.compile(
     r"((elapsed|unix|epoch|system|relative)[ _.]?)?"
