@@ -18,10 +18,10 @@ transfer:
   schedules: [interleaved, layerwise]
   curricula: [images, audio+images, audio, images+audio]
   hidden: [256, 64, 16]
-  epochs_per_layer: 16
+  epochs_per_layer: 12
   batch_size: 16
-  learning_rate: [0.004, 0.5, 0.5]
+  learning_rate: [0.0005, 0.5, 0.5]
   loss: squared
   tied: false
-  init_gain: 0.25
+  init_gain: 0.1
   metric: stack

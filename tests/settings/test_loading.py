@@ -137,8 +137,8 @@ def test_every_key_is_documented(checkout, load):
 @pytest.mark.parametrize(
     ("keys", "optimiser", "rates", "gain"),
     [
-        ("optimiser: SGD, activation: sigmoid", "sgd", 3, 0.25),
-        ("schedules: [joint, layerwise]", "sgd", 3, 0.25),
+        ("optimiser: SGD, activation: sigmoid", "sgd", 3, 0.1),
+        ("schedules: [joint, layerwise]", "sgd", 3, 0.1),
         ("optimiser: adam", "adam", 1, 4),
         ("activation: gelu", "sgd", 1, 1),
         ("schedules: [Joint], activation: gelu", "adam", 1, 1),
