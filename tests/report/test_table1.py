@@ -209,3 +209,9 @@ def test_a_missing_run_never_reaches_the_table(curricula, simulate):
     rows = scores.rows.query("not (curriculum == 'audio' and seed == 3)")
     with pytest.raises(ValueError, match="missing"):
         switch_effects(Scores(rows, scores.baselines, "stack"), curricula)
+
+
+def test_a_source_is_not_blamed_for_what_any_further_training_does(simulate, curricula, write):
+    table, text = write(simulate(curricula, {"rest+images": -5}), curricula)
+    assert "not measurably more than the target's own" in table["verdict"][0]
+    assert "source itself hurts" not in text

@@ -134,11 +134,14 @@ def _verdicts(table: pd.DataFrame) -> pd.Series:
             if exposure[place]:
                 effect = "help" if exposure[place] > 0 else "hurt"
                 clauses.append(f"fewer epochs on the target {effect}")
-            words[place] = "; ".join([*clauses, source_words(source[place])])
+            words[place] = "; ".join([*clauses, source_words(source[place], total[place])])
     return words
 
 
-def source_words(sign: float) -> str:
+def source_words(sign: float, total: float) -> str:
+    """From the signs of the source's part and of the whole effect."""
+    if sign < 0 <= total:  # any further training may raise a greedy stack's error
+        return "the source's epochs hurt, but not measurably more than the target's own"
     if not sign:
         return "no evidence on the source itself"
     return f"the source itself {'helps' if sign > 0 else 'hurts'}"

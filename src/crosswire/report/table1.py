@@ -50,9 +50,8 @@ def remarks(table: pd.DataFrame) -> Iterator[str]:
     rows = table[(table["hypothesis"] == 1) & (table["sources"] != "")]
     if len(rows) and not why_not_judged(rows):
         found = signs(rows, "source_")
-        words = (
-            findings(rows, found.map(source_words)) if found.any() else "No evidence either way."
-        )
+        said = found.combine(signs(rows), source_words)
+        words = findings(rows, said) if found.any() else "No evidence either way."
         yield f"What does the source do, given equal epochs on the target? {words}"
     best = table.groupby("tested_on", sort=False)["percent_over_pca"].min()
     if losses := [f"{_excess(over)} on {name}" for name, over in best.items() if over > 0]:
