@@ -49,7 +49,7 @@ def make_photos(folder: Path, count: int, height: int, width: int) -> Path:
         noise = generator.integers(0, 256, (height // scale, width // scale, 3), np.uint8)
         scene += np.asarray(Image.fromarray(noise).resize((width, height), Image.BICUBIC)) / 4
     for index in range(count):
-        moved = np.roll(scene.astype(np.uint8), divmod(index, 97), (0, 1))
+        moved = np.roll(scene.astype(np.uint8), generator.integers((height, width)), (0, 1))
         Image.fromarray(moved).save(folder / f"{index}.jpg", quality=90)
     return folder
 

@@ -53,8 +53,9 @@ def code_of(script: Path, *chosen: str) -> Code:
             waiting += [(path, token[1:]) for token in tokens if token[0] == "$"] + [(path, "")]
             waiting += [_resolve(token[1:]) for token in tokens if token[0] == "<"]
             # A class may be used through any of its members, and a module ("*") likewise.
-            owner = "" if name == "*" else name
-            members |= {(path, n) for n in _parts(path) if name and n.rpartition(".")[0] == owner}
+            if name == "*" or "ClassDef" in tokens[:1]:
+                owner = name.strip("*")
+                members |= {(path, n) for n in _parts(path) if n.rpartition(".")[0] == owner}
         waiting = waiting or [m for m in members - reached.keys() if m[1].split(".")[-1] in words]
     code = {part: tokens for part, tokens in reached.items() if tokens}
     for asset in _assets({path.parent for path, _ in code}, words):
@@ -86,7 +87,7 @@ def _parts(path: Path) -> dict[str, list[str]]:
     """The tokens of each definition and import in a file. "" has what runs for its effect."""
     tree = ast.parse(path.read_bytes(), filename=path)
     parts: dict[str, list[str]] = defaultdict(list)
-    for node in ast.walk(tree):
+    for node in _statements(tree):
         if isinstance(node, ast.Import | ast.ImportFrom):
             for alias in node.names:
                 name = ".".join(filter(None, [getattr(node, "module", None), alias.name]))
@@ -106,6 +107,14 @@ def _parts(path: Path) -> dict[str, list[str]]:
             name = ""  # nothing uses its name, so it can only be there for its effect
         parts[name] += _tokens(node)
     return dict(parts)
+
+
+def _statements(node: ast.AST) -> Iterator[ast.AST]:
+    """Like ast.walk without the expressions, which are most of a tree."""
+    for child in ast.iter_child_nodes(node):
+        if not isinstance(child, ast.expr):
+            yield child
+            yield from _statements(child)
 
 
 def _bound(node: ast.stmt) -> str:
