@@ -119,9 +119,10 @@ def _holds_members(path: Path) -> bool:
 
 
 def _open_file(path: str) -> IO[bytes]:
-    if not Path(path).is_file():  # opening a pipe would wait for ever
+    # Opening a pipe would wait for ever. Path objects would take longer than a small file does.
+    if not os.path.isfile(path):  # noqa: PTH113
         raise OSError("not a regular file, or a broken link")
-    return Path(path).open("rb")
+    return open(path, "rb")  # noqa: PTH123
 
 
 def _fail(error: OSError) -> IO[bytes]:

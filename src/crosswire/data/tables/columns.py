@@ -35,7 +35,8 @@ class Choice(NamedTuple):
     decimal: str | None = None
 
     def is_field(self, name: str) -> bool:
-        return plain(name) in map(plain, [*self.fields, *self.optional_fields])
+        fields = [*self.fields, *self.optional_fields]
+        return bool(fields) and plain(name) in map(plain, fields)
 
 
 class Columns(NamedTuple):
@@ -101,7 +102,8 @@ def _counts_up(first: NDArray[Any], second: NDArray[Any], recording: bool) -> bo
     """Whether a first column is a clock, or in an array the rows' numbers, whatever its name."""
 
     def ticks(column: NDArray[Any]) -> bool:
-        steps = np.diff(column[:1000].astype(float))
+        values = column[:1000].astype(float, copy=False)
+        steps = values[1:] - values[:-1]
         if len(steps) < _FEWEST_TICKS or steps.min() <= 0:
             return False
         return bool(np.median(steps) > steps.mean() / 2 if recording else (steps == 1).all())

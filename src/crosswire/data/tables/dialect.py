@@ -19,7 +19,7 @@ _GROUPED = {
     mark: re.compile(rf"[-+]?[1-9]\d?\d?([{other}{_GROUPING}]\d{{3}})+([{mark}]\d*)?")
     for mark, other in (".,", ",.")
 }
-_ROWS_FOR_KINDS = 9
+_ROWS_FOR_KINDS = 5
 
 
 class Dialect(NamedTuple):
@@ -76,6 +76,8 @@ def _body(lines: Sequence[str]) -> Sequence[str]:
 
 def _holds_numbers(cells: Sequence[str]) -> bool:
     """Gaps count as numbers, so that they are reported and their column is not passed over."""
+    if all(map(_PLAIN.fullmatch, cells)):
+        return True
     filled = list(filter(None, cells))
     numbers = sum(_is_number(cell) or bool(MISSING.fullmatch(cell)) for cell in filled)
     return 2 * numbers >= max(1, len(filled))

@@ -15,7 +15,7 @@ from crosswire.data.tables.columns import Choice, Columns, require, shortlist
 from crosswire.data.tables.dialect import Dialect, number, sniff, split
 from crosswire.errors import InputError
 
-_BLOCK_BYTES = 1 << 22
+_BLOCK_BYTES, _BYTES_A_THREAD = 1 << 22, 1 << 20
 _SAMPLED_LINES, _MOST_LINES_IN_A_CELL = 400, 20
 _NOTHING = ' \t\r\n,;|"\x1a'  # a row of these alone is empty
 _OPEN_QUOTE = re.compile(r'(^|[,;\t|])"([^"]|"")*$')
@@ -127,7 +127,9 @@ def _plain(text: str, rows: int, dialect: Dialect) -> dict[str, Any]:
         text = "\n".join(" ".join(line.split()) for line in text.split("\n"))
     elif ' "' in text:
         return {}
-    options = _arrow_options(dialect.separator, dialect.decimal, tuple(dialect.numeric))
+    options = _arrow_options(
+        dialect.separator, dialect.decimal, tuple(dialect.numeric), len(text) > _BYTES_A_THREAD
+    )
     try:
         table = pyarrow.csv.read_csv(pyarrow.py_buffer(text.encode()), *options)
     except pyarrow.ArrowInvalid:
@@ -143,12 +145,14 @@ def _plain(text: str, rows: int, dialect: Dialect) -> dict[str, Any]:
 
 
 @lru_cache
-def _arrow_options(separator: str, decimal: str, numeric: tuple[bool, ...]) -> tuple[Any, ...]:
+def _arrow_options(
+    separator: str, decimal: str, numeric: tuple[bool, ...], threaded: bool
+) -> tuple[Any, ...]:
     from pyarrow.csv import ConvertOptions, ParseOptions, ReadOptions
 
     types = {str(n): "float64" if is_so else "string" for n, is_so in enumerate(numeric)}
     return (
-        ReadOptions(use_threads=False, block_size=1 << 24, column_names=list(types)),
+        ReadOptions(use_threads=threaded, block_size=_BYTES_A_THREAD, column_names=list(types)),
         ParseOptions(delimiter=separator),
         ConvertOptions(column_types=types, null_values=[], decimal_point=decimal),
     )
