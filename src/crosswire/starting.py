@@ -12,6 +12,8 @@ from crosswire.settings.transfer import REST
 _HEADING = (
     "# These lie over the quick study's settings. crosswire's config/README.md has every key.\n"
 )
+_USUAL_SAMPLES, _USUAL_EPOCHS = 10_000, 20
+_FEWEST_VISITS, _MOST_EPOCHS = 100_000, 2000
 _THESIS = """\
 # To lay them over a preset instead, run with: --configfile config/full.yaml config/config.yaml
 
@@ -41,7 +43,7 @@ def start_pair(folder: Path, source: str, target: str) -> None:
     for role, given in (("source", source), ("target", target)):
         place = _located(f"--{role}", given, folder)
         with naming(f"--{role}"):
-            keys, facts = _looked_at(place)
+            keys, facts, samples = _looked_at(place)
         stem = re.sub(r"[^\w-]+", "_", Path(place).name.partition(".")[0]).strip("_-")[:20]
         names.append(stem if stem and stem not in (*names, REST) else role * (1 + (role in names)))
         found = f"The {role}, {names[-1]}: {keys['kind']}; {'; '.join(facts)}."
@@ -51,19 +53,21 @@ def start_pair(folder: Path, source: str, target: str) -> None:
         print(found)
     curricula = ", ".join(map(_spelt, (names[1], "+".join(names))))
     lines += ["transfer:", f"  curricula: [{curricula}] # the target alone, and after the source"]
+    if (epochs := min(_FEWEST_VISITS // samples, _MOST_EPOCHS)) > _USUAL_EPOCHS:
+        lines.append(f"  epochs_per_layer: {epochs} # so small a target needs many")
     _write(config, "\n".join(lines) + "\n")
     print(
         f"Wrote {config}; check its labels and groups. In {folder}, run:\n"
-        "crosswire run results/table1.csv --configfile config/deep.yaml"
+        "crosswire run results/table1.csv --configfile config/deep.yaml config/config.yaml"
     )
 
 
-def _looked_at(place: str) -> tuple[dict[str, Any], list[str]]:
+def _looked_at(place: str) -> tuple[dict[str, Any], list[str], int]:
     from crosswire.data.survey import survey
 
     if entry := catalogue.CATALOGUE.get(place):
         kind = "array" if entry.holds == "digits" else entry.holds
-        return {"kind": kind, "patches": 10_000}, ["to be downloaded"]
+        return {"kind": kind, "patches": _USUAL_SAMPLES}, ["to be downloaded"], _USUAL_SAMPLES
     if catalogue.downloads(place):
         raise InputError("the kind of a URL cannot be seen from here; download it first")
     return survey([Path(place)])

@@ -29,6 +29,7 @@ _LABEL = "label|labels|class|target|y"
 class Survey(NamedTuple):
     keys: dict[str, Any]  # for the config
     facts: list[str]
+    samples: int = _PATCHES
 
 
 def survey(paths: Sequence[Path]) -> Survey:
@@ -51,8 +52,9 @@ def survey(paths: Sequence[Path]) -> Survey:
     fields = _fields(usual)
     files = islice(members(paths, chosen.__contains__), len(chosen))
     found = {"images": _photos, "audio": _sounds, "signals": _signals}[kind](files, fields.keys)
+    samples = min(len(usual), _PATCHES) if WHOLE in found.keys.values() else _PATCHES
     keys = {"kind": kind, **found.keys, **fields.keys, "patches": _PATCHES}
-    return Survey(keys, [f"{len(usual):,} file(s)", *found.facts, *fields.facts])
+    return Survey(keys, [f"{len(usual):,} file(s)", *found.facts, *fields.facts], samples)
 
 
 def _form(name: str) -> tuple[str, int]:
@@ -160,7 +162,7 @@ def _array(path: Path) -> Survey | None:
         f"{len(seen[roles[role]])} {noun} by {roles[role]}" if role in roles else f"no {role}"
         for role, noun in (("labels", "classes"), ("groups", "groups"))
     ]
-    return Survey(keys, facts)
+    return Survey(keys, facts, sum(map(len, values)))
 
 
 def _flows(rows: Any) -> bool:
