@@ -1,7 +1,15 @@
 # From sources to the rows that the networks see.
 
 SPLIT_FILES = ["train.npy", "test.npy", "valid.npy"]
-PATCH_FILES = [*SPLIT_FILES, "train.csv", "test.csv", "valid.csv", "sources.csv", "layout.json", "example.npz"]
+PATCH_FILES = [
+    *SPLIT_FILES,
+    "train.csv",
+    "test.csv",
+    "valid.csv",
+    "sources.csv",
+    "layout.json",
+    "example.npz",
+]
 # A folder as an output, with the files in it that other jobs read.
 folder = lambda path, files: [directory(path), *(f"{path}/{name}" for name in files)]
 
@@ -115,7 +123,9 @@ rule whiten:
     input:
         planned("whiten", STUDY.whiten, final=True),
     output:
-        folder("results/data/{dataset}/prepared-{key}", [*SPLIT_FILES, "layout.json", "whitener.npz"]),
+        folder(
+            "results/data/{dataset}/prepared-{key}", [*SPLIT_FILES, "layout.json", "whitener.npz"]
+        ),
     log:
         "logs/whiten/{dataset}.{key}.log",
     conda:
