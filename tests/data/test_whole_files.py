@@ -63,6 +63,7 @@ LAYOUTS = [
     Layout(*each)
     for each in [
         ((12,), "t"),
+        ((64,), "s"),
         ((3, 9), "ct"),
         ((20, 2), "tc"),
         ((5, 7), "yx"),
@@ -86,4 +87,4 @@ def test_resizing_keeps_what_runs_from_left_to_right(own, like):
 def test_a_flat_row_is_a_picture_only_if_it_folds_into_one(make):
     pictures = np.float32([make.grey(seed, (16, 16)).ravel() for seed in range(20)])
     traces = np.float32(np.random.default_rng(0).normal(size=(20, 256)).cumsum(1))
-    assert [Layout.guess((256,), rows).axes for rows in (pictures, traces)] == ["yx", "t"]
+    assert [Layout.guess((256,), rows).axes for rows in (pictures, traces)] == ["s", "t"]

@@ -12,12 +12,15 @@ from crosswire.data.rows import Rows
 from crosswire.storage import write_text
 
 LAYOUT_FILE = "layout.json"
-_MOST_COLOURS = 4
+_MOST_COLOURS, _SMALLEST_FOLDED = 4, 8
 _LONG_FOR_ITS_WIDTH = 8
 
 
 class Layout(NamedTuple):
-    """`axes` has a letter for each axis: c for channels, t for time, y and x for a picture's."""
+    """`axes` has a letter for each axis: c for channels, t for time, y and x for a picture's.
+
+    A flat row that folds into a square picture has the one axis s.
+    """
 
     shape: tuple[int, ...]
     axes: str
@@ -30,8 +33,7 @@ class Layout(NamedTuple):
     def guess(cls, shape: tuple[int, ...], rows: Rows) -> Self:
         """For an array, which does not say what its axes are. `rows` are some of its samples."""
         if len(shape) == 1:
-            side = isqrt(shape[0])
-            return cls((side, side), "yx") if _is_folded_picture(rows, side) else cls(shape, "t")
+            return cls(shape, "s" if _is_folded_picture(rows, isqrt(shape[0])) else "t")
         if len(shape) == 2:
             if max(shape) < _LONG_FOR_ITS_WIDTH * min(shape):
                 return cls(shape, "yx")
@@ -53,9 +55,16 @@ class Layout(NamedTuple):
         return "t" in self.axes
 
     @property
+    def sizes(self) -> list[tuple[str, int]]:
+        """Each axis's letter and length, with a square unfolded."""
+        if self.axes == "s":
+            return [(axis, isqrt(self.shape[0])) for axis in "yx"]
+        return list(zip(self.axes, self.shape, strict=True))
+
+    @property
     def plane_shape(self) -> tuple[int, int, int]:
         """Channels, height and width. A trace is one value high."""
-        sizes = list(zip(self.axes.replace("t", "x"), self.shape, strict=True))
+        sizes = [(axis.replace("t", "x"), size) for axis, size in self.sizes]
         channels, height, width = (prod(n for a, n in sizes if a == axis) for axis in "cyx")
         return channels, height, width
 
@@ -95,7 +104,7 @@ def resampler(size: int, new_size: int) -> NDArray[np.float32]:
 
 def _is_folded_picture(rows: Rows, side: int) -> bool:
     """In a picture, the value a line further on is more alike than that half a line further on."""
-    if side < _MOST_COLOURS or side**2 != rows.shape[1]:
+    if side < _SMALLEST_FOLDED or side**2 != rows.shape[1]:
         return False
     line, half = (
         np.square(rows[:, n:] - rows[:, :-n], dtype=float).mean() for n in (side, side // 2)

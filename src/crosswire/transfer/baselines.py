@@ -58,9 +58,10 @@ def strongest_cosines(
 
     Sensors are transformed one by one, but a picture's colours together, since they vary so.
     """
-    axes = zip(layout.axes, layout.shape, strict=True)
     apart = layout.is_trace or bool(layout.channels[1:])
-    bases: list[Any] = [np.eye(n) if axis == "c" and apart else _cosines(n) for axis, n in axes]
+    bases: list[Any] = [
+        np.eye(n) if axis == "c" and apart else _cosines(n) for axis, n in layout.sizes
+    ]
     basis = reduce(np.kron, bases)
     variances = np.sum(basis * (covariance @ basis), axis=0)
     return np.asarray(basis[:, np.argsort(variances, kind="stable")[-terms:]])
