@@ -46,14 +46,18 @@ Width = Annotated[Count, Field(le=MAX_WIDTH)]
 Widths = Annotated[tuple[Width, ...], Field(min_length=1, max_length=MAX_LAYERS), OneOrMany]
 Whole = Annotated[int, Field(ge=0), NoFlag]
 Factor = Annotated[float, Field(ge=0, le=1), NoFlag]
-_BY_OTHER_KEYS: Any = Field(default=None, validate_default=True)
+
+
+def _by_other_keys() -> Any:
+    """A field whose default a validator works out."""
+    return Field(default=None, validate_default=True)
 
 
 class TrainingSettings(Section):
     """Exactly what a trained model depends on, beside its data, its seed and its epochs."""
 
     module: Annotated[str, AfterValidator(_file_and_class)] | None = None
-    learner: Annotated[str, AnyCase, plug_in("learners")] = _BY_OTHER_KEYS
+    learner: Annotated[str, AnyCase, plug_in("learners")] = _by_other_keys()
     schedules: Annotated[
         tuple[Schedule, ...], Field(min_length=1), OneOrMany, AfterValidator(_in_order)
     ] = GREEDY
@@ -61,13 +65,13 @@ class TrainingSettings(Section):
     hidden: Widths = (256, 64, 16)
     layer: Annotated[Literal["autoencoder", "rbm"], AnyCase] = "autoencoder"
     activation: Annotated[Literal["sigmoid", "relu", "gelu"], AnyCase] = "sigmoid"
-    linear_code: bool = _BY_OTHER_KEYS
+    linear_code: bool = _by_other_keys()
     output: Annotated[Literal["auto", "sigmoid", "linear"], AnyCase] = "auto"
     tied: bool = False
-    init_gain: Positive = _BY_OTHER_KEYS
+    init_gain: Positive = _by_other_keys()
 
     loss: Annotated[Literal["squared", "cross_entropy"], AnyCase] = "squared"
-    corruption: Annotated[tuple[Share, ...], OneOrMany] = _BY_OTHER_KEYS
+    corruption: Annotated[tuple[Share, ...], OneOrMany] = _by_other_keys()
     scale_unmasked: bool = True
 
     optimiser: OptimiserName = "sgd"
