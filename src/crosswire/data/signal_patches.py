@@ -35,9 +35,8 @@ _LONG_WINDOWS = 120
 class Recording(NamedTuple):
     track: Track
     channels: tuple[str, ...]
-    origin: NDArray[
-        np.float64
-    ]  # its first moment; float32 would round a large offset's detail away
+    # Its first moment, kept apart since float32 would round a large offset's detail away.
+    origin: NDArray[np.float64]
 
 
 def signal_chunks(dataset: SignalDataset, name: str, file: IO[bytes]) -> Iterator[Chunk]:

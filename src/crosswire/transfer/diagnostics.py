@@ -19,7 +19,9 @@ def diagnose_block(path: Path, data: Path, device: str) -> list[dict[str, Any]]:
     """A row for each schedule, seed and layer of a block, on the prepared folder `data`."""
     backend, block = compute.select(device), load_block(path)
     valid = load_split(backend, data, "valid", _MOST_SAMPLES)
-    whitener, rows = Whitener.load(data / "whitener.npz"), []
+    layout, rows = Layout.load(data), []
+    # After PCA or ICA, neighbouring inputs are not neighbours in the patch.
+    spatial = Whitener.load(data / "whitener.npz").method not in ("pca", "ica")
     for schedule in block.states:
         learner = block.learner(backend, schedule)
         layers = zip(learner.codes(valid), learner.maps(valid), strict=True)
@@ -28,11 +30,8 @@ def diagnose_block(path: Path, data: Path, device: str) -> list[dict[str, Any]]:
                 block.seeds, backend.host(codes), *maps, strict=True
             ):
                 measures = diagnose_layer(code, encoder, decoder)
-                # After PCA or ICA, neighbouring inputs are not neighbours in the patch.
-                spatial = depth == 0 and whitener.method not in ("pca", "ica")
-                measures["structureless"] = (
-                    structureless(encoder, Layout.load(data)) if spatial else np.nan
-                )
+                tested = spatial and depth == 0
+                measures["structureless"] = structureless(encoder, layout) if tested else np.nan
                 rows.append({"schedule": schedule, "seed": seed, "layer": depth + 1, **measures})
     return rows
 
