@@ -11,6 +11,8 @@ import subprocess
 import sys
 import time
 from functools import partial
+from itertools import pairwise
+from math import prod
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -33,6 +35,8 @@ LAYERS = [Case(SEEDS, *shape) for shape in THESIS_LAYERS]
 # A peer may also stack all eight experiments, which suits the small layers.
 ALL_AT_ONCE = [Case(EXPERIMENTS * SEEDS, *shape, steps=100) for shape in THESIS_LAYERS]
 RBMS = [Case(repeats, 784, 500, 100, steps=200, rbm=True) for repeats in (4, 20)]
+DEEP = [Case(seeds, 1024, 256, 64, steps=200, upper=(64, 16)) for seeds in (1, 5, 20, 100)]
+STEPS = LAYERS + RBMS + DEEP
 
 Times = list[dict[str, float]]
 
@@ -61,6 +65,8 @@ def sanitized_steps() -> None:
         data = ours.array(np.ones((1, batch_size, visible), np.float32))
         order = ours.array(batches(repeats, batch_size, batch_size))
         ours.RBM(repeats, visible, hidden).train(data, order)
+    data = ours.array(np.ones((1, 64, 1024), np.float32))
+    ours.Deep(5, [1024, 256, 64, 16]).train(data, ours.array(batches(5, 64, 64)))
     ours.wait()
 
 
@@ -124,18 +130,21 @@ def peer_study_seconds(by_experiment: Times, all_at_once: Times) -> float:
 def main() -> None:
     card, bandwidth, cupy_version = call(describe_card)
     study_seconds = time_study()
-    times = {"crosswire": call(time_cases, "crosswire", RBMS + LAYERS)}
-    times |= {peer: call(time_cases, peer, RBMS + LAYERS + ALL_AT_ONCE) for peer in PEERS}
-    peer_seconds = {peer: peer_study_seconds(times[peer][2:5], times[peer][5:]) for peer in PEERS}
+    times = {"crosswire": call(time_cases, "crosswire", STEPS)}
+    times |= {peer: call(time_cases, peer, STEPS + ALL_AT_ONCE) for peer in PEERS}
+    peer_seconds = {peer: peer_study_seconds(times[peer][:3], times[peer][-3:]) for peer in PEERS}
 
     steps = []
-    for index, case in enumerate(RBMS + LAYERS):
+    for index, case in enumerate(STEPS):
         seconds = {name: each[index]["step"] for name, each in times.items()}
-        # Two matrices (or one and its velocity), each read and written once.
-        floor = case.seeds * case.inputs * case.hidden * 4 * 4 / bandwidth
+        widths = [case.inputs, case.hidden, *case.upper]
+        # Two matrices a layer (or one and its velocity), with Adam's moments, read and written once.
+        arrays = 6 if case.upper else 2
+        floor = case.seeds * sum(map(prod, pairwise(widths))) * arrays * 8 / bandwidth
+        kind = "RBM" if case.rbm else "end to end" if case.upper else "autoencoder"
         steps.append(
             {
-                "model": f"{'RBM' if case.rbm else 'autoencoder'} {case.inputs}-{case.hidden}",
+                "model": f"{kind} {'-'.join(map(str, widths))}",
                 "seeds": case.seeds,
                 "microseconds": {name: 1e6 * value for name, value in seconds.items()},
                 "speedup": min(seconds[peer] for peer in PEERS) / seconds["crosswire"],

@@ -25,6 +25,7 @@ class Case(NamedTuple):
     steps: int = 500
     tied: bool = False
     rbm: bool = False
+    upper: Sequence[int] = ()  # further layers, which make it a `Deep`
 
 
 def call(function: Callable[..., Any], *arguments: Any) -> Any:
@@ -86,10 +87,12 @@ def _time_case(library: Any, case: Case) -> dict[str, float]:
     order = library.array(batches(case.seeds, samples, case.batch_size))
     if case.rbm:
         model = library.RBM(*case[:3])
+    elif case.upper:
+        model = library.Deep(case.seeds, [case.inputs, case.hidden, *case.upper])
     else:
         model = library.Autoencoder(*case[:3], linear=case.inputs > 500, tied=case.tied)
     times = {"step": best_seconds(lambda: model.train(data, order), library.wait) / case.steps}
-    if not case.rbm:
+    if not (case.rbm or case.upper):
         times["encode"] = best_seconds(lambda: model.encode(data), library.wait, 1) / samples
     return times
 

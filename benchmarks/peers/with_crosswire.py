@@ -4,13 +4,14 @@ from typing import Any
 
 import numpy as np
 
-from benchmarks.peers import CORRUPTION, DECAY, MOMENTUM, RATE
+from benchmarks.peers import CORRUPTION, DECAY, DEEP_DECAY, MOMENTUM, RATE
 from crosswire import compute
 from crosswire.learners.stack import Stack
 from crosswire.models import rbm
 from crosswire.models.draws import Draws
-from crosswire.models.learner import Design
+from crosswire.models.learner import Design, Epoch, Examples
 from crosswire.models.optimisers import Momentum
+from crosswire.models.schedules import WHOLE, Turn
 from crosswire.settings.training import TrainingSettings
 
 backend = compute.select("auto")
@@ -32,6 +33,31 @@ class Autoencoder:
     def train(self, data: Any, order: Any) -> None:
         rows = order.reshape(len(order), -1)
         self.model.train(data, rows, self.keys, order.shape[2], RATE, self.optimiser)
+
+
+class Deep:
+    def __init__(self, seeds: int, widths: list[int]) -> None:
+        settings = TrainingSettings(
+            schedules="joint",
+            hidden=widths[1:],
+            activation="gelu",
+            optimiser="adam",
+            batch_size=64,
+            corruption=CORRUPTION,
+            weight_decay=DEEP_DECAY,
+        )
+        design = Design(settings, "joint", (*range(seeds),), (widths[0],), "linear")
+        self.stack, self.keys, self.examples = (
+            Stack(backend, design),
+            backend.keys(range(seeds)),
+            None,
+        )
+
+    def train(self, data: Any, order: Any) -> None:
+        """Every call must pass the same `data`, in batches of 64."""
+        self.examples = self.examples or Examples(data)
+        turn = Turn("joint", WHOLE, 0, RATE)
+        self.stack.train(Epoch(turn, self.examples, order.reshape(len(order), -1), self.keys))
 
 
 class RBM:

@@ -1,12 +1,13 @@
 """JAX: `jit` around `scan`, with `vmap` over seeds. On a GPU its products default to TF32."""
 
 from collections.abc import Callable
+from itertools import pairwise
 from typing import Any
 
 import jax
 import jax.numpy as jnp
 
-from benchmarks.peers import CORRUPTION, DECAY, MOMENTUM, RATE
+from benchmarks.peers import CORRUPTION, DECAY, DEEP_DECAY, MOMENTUM, RATE
 
 array = jnp.asarray
 ON_GPU = jax.default_backend() == "gpu"
@@ -72,6 +73,50 @@ class Autoencoder(_Model):
 @jax.jit
 def _encode(data: Any, weights: Any, bias: Any) -> Any:
     return jax.nn.sigmoid(data @ ((1 - CORRUPTION) * weights) + bias[:, None])
+
+
+def deep_weights(seed: int, widths: list[int]) -> Any:
+    """Each layer's weights and bias, from the input to the code and back."""
+    shapes = list(pairwise([*widths, *widths[-2::-1]]))
+    keys = jax.random.split(jax.random.key(seed), len(shapes))
+    draw = jax.nn.initializers.glorot_uniform()
+    return [
+        (draw(key, shape), jnp.zeros(shape[1])) for key, shape in zip(keys, shapes, strict=True)
+    ]
+
+
+def deep_error(layers: Any, given: Any, wanted: Any) -> Any:
+    for depth, (weights, bias) in enumerate(layers, 1):
+        given = given @ weights + bias
+        given = jax.nn.gelu(given) if depth % (len(layers) // 2) else given
+    return jnp.square(given - wanted).sum() / len(wanted)
+
+
+def adam_start(layers: Any) -> Any:
+    return layers, *(jax.tree.map(jnp.zeros_like, layers) for _ in range(2)), jnp.zeros(())
+
+
+def adam_step(state: Any, noisy: Any, clean: Any, rate: Any) -> Any:
+    layers, means, squares, steps = state
+    value, slopes = jax.value_and_grad(deep_error)(layers, noisy, clean)
+    means = jax.tree.map(lambda mean, slope: 0.9 * mean + 0.1 * slope, means, slopes)
+    squares = jax.tree.map(lambda square, slope: 0.999 * square + 0.001 * slope**2, squares, slopes)
+    steps += 1
+
+    def move(x: Any, mean: Any, square: Any) -> Any:
+        change = mean / (1 - 0.9**steps) / (jnp.sqrt(square / (1 - 0.999**steps)) + 1e-8)
+        return x - rate * (change + DEEP_DECAY * (x.ndim > 1) * x)
+
+    return (jax.tree.map(move, layers, means, squares), means, squares, steps), value
+
+
+class Deep(_Model):
+    def __init__(self, seeds: int, widths: list[int]) -> None:
+        def step(state: Any, clean: Any, draws: Any) -> Any:
+            return adam_step(state, clean * (draws >= CORRUPTION), clean, RATE)
+
+        state = jax.vmap(lambda seed: adam_start(deep_weights(seed, widths)))(jnp.arange(seeds))
+        super().__init__(state, step, widths[0])
 
 
 class RBM(_Model):

@@ -1,11 +1,12 @@
 """PyTorch: batched over seeds, gradients by hand and applied in place, TF32 and CUDA graphs."""
 
+from itertools import pairwise
 from math import gcd
 from typing import Any
 
 import torch
 
-from benchmarks.peers import CORRUPTION, DECAY, MOMENTUM, RATE
+from benchmarks.peers import CORRUPTION, DECAY, DEEP_DECAY, MOMENTUM, RATE
 
 DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
 torch.set_grad_enabled(False)
@@ -77,6 +78,31 @@ class Autoencoder(_Model):
     def encode(self, data: Any) -> Any:
         data = data.expand(len(self.encoder), -1, -1)
         return torch.baddbmm(self.above, data, self.encoder, alpha=1 - CORRUPTION).sigmoid_()
+
+
+class Deep(_Model):
+    """Gradients by autograd, and PyTorch's fused AdamW."""
+
+    def __init__(self, seeds: int, widths: list[int]) -> None:
+        shapes = list(pairwise([*widths, *widths[-2::-1]]))
+        self.weights = [_weights(seeds, *shape).requires_grad_() for shape in shapes]
+        self.biases = [_weights(seeds, 1, shape[1]).requires_grad_() for shape in shapes]
+        groups = [{"params": self.weights}, {"params": self.biases, "weight_decay": 0}]
+        self.optimiser = torch.optim.AdamW(
+            groups, RATE, weight_decay=DEEP_DECAY, fused=True, capturable=DEVICE == "cuda"
+        )
+
+    @torch.enable_grad()
+    def step(self, clean: Any) -> None:
+        signal = clean * torch.empty_like(clean).bernoulli_(1 - CORRUPTION)
+        for depth, (weights, bias) in enumerate(zip(self.weights, self.biases, strict=True), 1):
+            signal = torch.baddbmm(bias, signal, weights)
+            if depth % (len(self.weights) // 2):
+                signal = torch.nn.functional.gelu(signal, approximate="tanh")
+        loss = torch.nn.functional.mse_loss(signal, clean, reduction="sum") / clean.shape[1]
+        loss.backward()
+        self.optimiser.step()
+        self.optimiser.zero_grad()
 
 
 class RBM(_Model):

@@ -1,4 +1,7 @@
-"""Adam's update with decoupled weight decay (Kingma and Ba 2015; Loshchilov and Hutter 2019)."""
+"""Adam's update with decoupled weight decay (Kingma and Ba 2015; Loshchilov and Hutter 2019).
+
+cuda/layers.cu has the same.
+"""
 
 from typing import Any
 
@@ -9,6 +12,12 @@ MEAN_KEPT, SQUARE_KEPT, EPSILON = float32(0.9), float32(0.999), float32(1e-8)
 _ONE = float32(1)
 # Without a gradient the moments would decay into denormals, which are slow.
 _TINY = float32(1e-30)
+
+
+def adam_factors(rate: Any, steps: Any, decay: float) -> tuple[Any, Any, Any]:
+    """The last three arguments of `adam`, at step number `steps`, counted from 1."""
+    mean_share, square_share = (-np.expm1(steps * np.log(k)) for k in (MEAN_KEPT, SQUARE_KEPT))
+    return _ONE - rate * float32(decay), rate / mean_share, _ONE / np.sqrt(square_share)
 
 
 def adam(

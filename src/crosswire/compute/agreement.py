@@ -19,6 +19,7 @@ from crosswire.compute.backend import (
     Batch,
     Denoiser,
     Loss,
+    Moments,
     Parameter,
 )
 from crosswire.errors import InputError
@@ -80,6 +81,8 @@ def _dense(backend: Backend, width: int, transposed: bool) -> Results:
     keys = backend.row_keys(backend.keys(range(_SEEDS), "agreement"), rows)
     chances, sample = backend.dense_sample(*layer, keys)
     results: Results = {name: backend.dense(*layer, name) for name in ACTIVATIONS}
+    results["gelu"], results["slopes"] = backend.dense_gelu(*layer)
+    results["times"] = backend.dense_times(*layer[:2], draw(_SEEDS, rows, width))
     # Rounding may flip a draw, so each back end's sample is held to its own chances.
     return results | {"chances": chances, "sample": sample - backend.sample(chances, keys)}
 
@@ -106,6 +109,32 @@ def _descend(backend: Backend, width: int) -> Results:
     return {name: backend.xp.stack(each.arrays) for name, each in moved.items()}
 
 
+def _descend_adam(backend: Backend, width: int) -> Results:
+    draw = _drawing(backend)
+    shapes = {"weights": (width, width), "input_bias": (width,), "output_bias": (width,)}
+    moved = {
+        name: Moments(*(draw(_SEEDS, *shape, low=low) for low in (-0.2, -0.2, 0.01)))
+        for name, shape in shapes.items()
+    }
+    inputs, deltas, *minus = (draw(_SEEDS, 37, width, low=-1, high=1) for _ in range(4))
+    backend.descend_adam(
+        inputs=inputs,
+        deltas=deltas,
+        rate=draw(_SEEDS, low=0.5, high=1),
+        steps=backend.array([1, 300]),
+        minus=(minus[0], minus[1]),
+        decay=0.1,
+        **moved,
+    )
+    return {name: backend.xp.stack([*each]) for name, each in moved.items()}
+
+
+def _residuals(backend: Backend) -> Results:
+    draw = _drawing(backend)
+    differences, squares = backend.residuals(draw(_SEEDS, 11, 301), draw(1, 11, 301), 2)
+    return {"differences": differences, "squares": squares}
+
+
 def _replayed_steps(backend: Backend) -> Results:
     draw, samples, inputs, hidden = _drawing(backend), 14, 37, 21
     data, weights = draw(1, samples, inputs, low=0, high=1), Parameter(draw(_SEEDS, inputs, hidden))
@@ -118,27 +147,6 @@ def _replayed_steps(backend: Backend) -> Results:
     for _ in range(3):  # a GPU runs the steps, then records them, then replays them
         run_epoch(*_epoch_inputs(backend, samples), 0.1)
     return {"weights": weights.value}
-
-
-def _replayed_adam(backend: Backend) -> Results:
-    """What end-to-end training adds: a gradient of its own, tanh, Adam, and a bias moved alone."""
-    draw, xp, samples, inputs, hidden = _drawing(backend), backend.xp, 14, 37, 21
-    data, bias = draw(1, samples, inputs, low=0, high=1), draw(_SEEDS, hidden)
-    shape = (_SEEDS, inputs, hidden)
-    weights, mean, square = draw(*shape), draw(*shape), draw(*shape, low=0.01)
-
-    def step(batch: Batch) -> None:
-        visible = backend.take(data, batch.rows)
-        deltas = xp.tanh(backend.dense(visible, weights, bias))
-        factors = (1 - batch.rate, batch.rate, 1 + batch.rate)
-        backend.adam((weights, mean, square, backend.mean_outer(visible, deltas)), factors)
-        ones = xp.ones((*deltas.shape[:2], 1), np.float32)
-        backend.descend(Parameter(bias[:, None]), ones, deltas, batch.rate)
-
-    run_epoch = backend.loop(step, 9)
-    for _ in range(3):
-        run_epoch(*_epoch_inputs(backend, samples), 0.02)
-    return {"weights": weights, "bias": bias, "mean": mean, "square": square}
 
 
 def _interpolate(backend: Backend) -> Results:
@@ -159,8 +167,10 @@ def _checks(backend: Backend) -> Iterator[tuple[str, Check, Backend]]:
             yield "a layer's output", partial(_dense, width=width, transposed=transposed), tiled
         for tiled in backend.tilings("descend"):
             yield "a step of descent", partial(_descend, width=width), tiled
+        for tiled in backend.tilings("adam"):
+            yield "a step of Adam", partial(_descend_adam, width=width), tiled
     yield "replayed steps", _replayed_steps, backend
-    yield "steps of Adam", _replayed_adam, backend
+    yield "residuals", _residuals, backend
     yield "interpolation", _interpolate, backend
 
 

@@ -13,7 +13,6 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
-from crosswire.compute.adam import adam
 from crosswire.compute.randomness import address_keys, branch
 from crosswire.errors import InputError
 
@@ -46,6 +45,14 @@ class Parameter:
     @property
     def arrays(self) -> list[Array]:
         return [self.value] if self.velocity is None else [self.value, self.velocity]
+
+
+class Moments(NamedTuple):
+    """C-ordered arrays that `descend_adam` moves in place."""
+
+    value: Array
+    mean: Array  # of the gradient
+    square: Array
 
 
 class Denoiser(NamedTuple):
@@ -85,7 +92,7 @@ class Backend(ABC):
     def host(self, array: Array) -> NDArray[Any]:
         """A NumPy copy."""
 
-    def tilings(self, kernel: Literal["dense", "descend"]) -> Sequence["Backend"]:
+    def tilings(self, kernel: Literal["dense", "descend", "adam"]) -> Sequence["Backend"]:
         """A back end for each way in which this one may tile `kernel`, held to that way."""
         return [self]
 
@@ -120,6 +127,23 @@ class Backend(ABC):
         """activation(inputs @ weights + bias). `weights` may be a view such as `weights.mT`."""
 
     @abstractmethod
+    def dense_gelu(self, inputs: Array, weights: Array, bias: Array) -> tuple[Array, Array]:
+        """A layer of GELU units in their tanh form (Hendrycks and Gimpel 2016), and its slopes."""
+
+    def dense_times(self, inputs: Array, weights: Array, factors: Array) -> Array:
+        """(inputs @ weights) * factors."""
+        products = self.dense(inputs, weights)
+        products *= factors
+        return products
+
+    def residuals(self, outputs: Array, targets: Array, gain: float = 1) -> tuple[Array, Array]:
+        """gain * (outputs - targets), and each sample's sum of squared differences."""
+        differences = outputs - targets
+        squares = self.xp.einsum("...u,...u", differences, differences)
+        differences *= np.float32(gain)
+        return differences, squares
+
+    @abstractmethod
     def descend(
         self,
         weights: Parameter,
@@ -141,16 +165,21 @@ class Backend(ABC):
         Biases do not decay. `rate` is (S,).
         """
 
-    def mean_outer(self, inputs: Array, deltas: Array) -> Array:
-        """(S, inputs, outputs): the batch's mean of the outer products."""
-        return self.dense(inputs.mT, deltas / np.float32(deltas.shape[1]))
-
-    def adam(self, arrays: Sequence[Array], factors: Sequence[Array]) -> None:
-        """Apply `adam` in place to a value, its moments and its gradient. Factors are (S,)."""
-        shape = (-1,) + (1,) * (arrays[0].ndim - 1)
-        moved = adam(*arrays, *(factor.reshape(shape) for factor in factors))
-        for array, values in zip(arrays, moved, strict=False):
-            array[...] = values
+    @abstractmethod
+    def descend_adam(
+        self,
+        weights: Moments,
+        inputs: Array,
+        deltas: Array,
+        rate: Array,
+        steps: Array,
+        *,
+        minus: tuple[Array, Array] | None = None,
+        input_bias: Moments | None = None,
+        output_bias: Moments | None = None,
+        decay: float = 0.0,
+    ) -> None:
+        """As `descend`, by the rule in adam.py. `steps` is (S,), and counts this one."""
 
     @abstractmethod
     def uniform(self, keys: Array, units: int, stream: int = 0) -> Array:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from crosswire.compute.backend import Array, Backend, Batch
+from crosswire.compute.backend import Array, Backend, Batch, Loop
 from crosswire.compute.randomness import address_generator
 from crosswire.models.autoencoder import Autoencoder, BoltzmannLayer
 from crosswire.models.learner import OPTIMISER, Design, Epoch, Examples, Learner
@@ -39,29 +39,43 @@ class Stack(Learner):
             name = settings.optimiser if design.schedule == JOINT else settings.fine_tuning[0]
             self.optimisers[WHOLE] = self._optimiser(name, self._whole)
         self._name_arrays()
+        self._total = backend.xp.zeros(len(design.seeds))
+        self._looping: tuple[Examples, Loop] | None = None
 
     def share_first_layer(self, other: "Stack") -> None:
         self.layers[0], self.optimisers[0] = other.layers[0], other.optimisers[0]
         self._name_arrays()
 
     def train(self, epoch: Epoch) -> Array:
-        part, backend, (rows, labels) = epoch.turn.part, self.backend, epoch.examples
-        optimiser, batch_size = self.optimisers[part], self.settings.batch_size
+        part, batch_size = epoch.turn.part, self.settings.batch_size
         for layer in self.layers[max(part, 0) :]:
             layer.forget_codes()
         if part != WHOLE:
-            visits = self._entering(part, rows), epoch.order, epoch.keys
-            return self.layers[part].train(*visits, batch_size, epoch.turn.rate, optimiser)
-        network, total = self._whole, backend.xp.zeros(len(epoch.order))
+            visits = self._entering(part, epoch.examples.rows), epoch.order, epoch.keys
+            return self.layers[part].train(
+                *visits, batch_size, epoch.turn.rate, self.optimisers[part]
+            )
+        # A GPU records a loop's steps, so it is kept for as long as the examples stay.
+        if self._looping is None or self._looping[0] is not epoch.examples:
+            self._looping = epoch.examples, self._end_to_end(epoch.examples)
+        self._total[...] = 0
+        self._looping[1](epoch.order, epoch.keys, epoch.turn.rate)
+        return self._total.copy()
+
+    def _end_to_end(self, examples: Examples) -> Loop:
+        # The step does not hold the learner, whose memory is then free as soon as it is dropped.
+        backend, network, layers, total = self.backend, self._whole, self.layers, self._total
+        objective, optimiser = self._objective, self.optimisers[WHOLE]
 
         def step(batch: Batch) -> None:
-            inputs = backend.take(rows, batch.rows)
-            targets = backend.take(labels, batch.rows) if self.design.classes else inputs
-            gates = [layer.mask(batch.keys, depth) for depth, layer in enumerate(self.layers)]
-            network.step(inputs, targets, self._objective, gates, optimiser, batch.rate, total)
+            inputs = backend.take(examples.rows, batch.rows)
+            targets = (
+                backend.take(examples.labels, batch.rows) if objective == "softmax" else inputs
+            )
+            gates = [layer.mask(batch.keys, depth) for depth, layer in enumerate(layers)]
+            network.step(inputs, targets, objective, gates, optimiser, batch.rate, total)
 
-        backend.loop(step, batch_size)(epoch.order, epoch.keys, epoch.turn.rate)
-        return total
+        return backend.loop(step, self.settings.batch_size)
 
     def encode(self, inputs: Array) -> Array:
         for layer in self.layers:

@@ -14,7 +14,7 @@ from crosswire.models.step_source import source_digest
 
 # `step_digest()` when the fused kernels were last shown to agree with the step. After an edit to
 # the step they are not used, until they are brought in line and this is renewed.
-FUSED_FOR = "30ddbca6ffd9"
+FUSED_FOR = "a4277d57cdcb"
 _ROWS_FOR_AN_RBMS_LOSS = 1000
 
 
@@ -130,7 +130,8 @@ def step_functions(layer: type[Autoencoder] = Autoencoder) -> tuple[Any, ...]:
     return (
         *(layer.step, layer.mask, masks, Layer.matrix.fget),  # type: ignore[attr-defined]
         *(Network.step, Network._forward, Network._activate, Network._loss, Network._descend),
-        *(Momentum.begin_step, Momentum.descend, Momentum.descend_bias, Momentum._parameter),
+        *(Momentum.begin_step, Momentum.descend, Momentum.descend_bias),
+        *(Momentum._with_moments, Momentum._move, Network._output_delta),
     )
 
 

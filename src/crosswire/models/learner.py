@@ -95,7 +95,7 @@ class Learner(InPlace, ABC):
         def errors(rows: slice) -> Array:
             inputs = data[:, rows]
             code = self.encode_masked(inputs, rows) if masked else self.encode(inputs)
-            return self.backend.xp.square(self.decode(code) - inputs).sum(-1)
+            return self.backend.residuals(self.decode(code), inputs)[1]
 
         return self.mean_over(data, errors)
 

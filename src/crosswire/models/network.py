@@ -16,9 +16,6 @@ Unit = Activation | Literal["gelu"]
 # `cross_entropy` needs sigmoid outputs, and `softmax` linear ones.
 Objective = Literal["squared", "half_squared", "cross_entropy", "softmax"]
 
-_GELU_LINEAR = np.float32(np.sqrt(2 / np.pi))
-_GELU_CUBIC = np.float32(0.044715) * _GELU_LINEAR
-
 
 class Layer(NamedTuple):
     weights: Array  # (S, inputs, outputs)
@@ -104,31 +101,49 @@ class Network:
         `gates` multiply the inputs of the first layers, to mask them or to drop them out.
         """
         signals, slopes, outputs = self._forward(inputs, gates, with_slopes=True)
-        if total is not None:
-            total += self._loss(signals[-1], outputs, targets, objective).sum(-1)
-
         # A delta is the loss's gradient with respect to a layer's sums.
-        if objective == "softmax":
-            outputs = softmax(self.backend, outputs)
-        deltas = [outputs - targets]
-        if objective in ("squared", "half_squared"):
-            deltas[0] *= slopes[-1] * (2 if objective == "squared" else 1)
+        delta, losses = self._output_delta(outputs, slopes[-1], targets, objective)
+        if total is not None:
+            if losses is None:
+                losses = self._loss(signals[-1], outputs, targets, objective)
+            total += losses.sum(-1)
+
+        deltas = [delta]
         for layer, slope in zip(self.layers[:0:-1], slopes[-2::-1], strict=True):
-            deltas.insert(0, self.backend.dense(deltas[0], layer.matrix.mT) * slope)
+            if slope is None:
+                deltas.insert(0, self.backend.dense(deltas[0], layer.matrix.mT))
+            else:
+                deltas.insert(0, self.backend.dense_times(deltas[0], layer.matrix.mT, slope))
 
         self._descend(signals, deltas, optimiser, optimiser.begin_step(rate))
+
+    def _output_delta(
+        self, outputs: Array, slope: Array | None, targets: Array, objective: Objective
+    ) -> tuple[Array, Array | None]:
+        """The last layer's delta, and each sample's loss where that comes with it."""
+        if objective == "softmax":
+            return softmax(self.backend, outputs) - targets, None
+        if objective == "cross_entropy":
+            return outputs - targets, None
+        delta, squares = self.backend.residuals(
+            outputs, targets, 2 if objective == "squared" else 1
+        )
+        return (
+            delta if slope is None else delta * slope,
+            squares if objective == "squared" else None,
+        )
 
     def _forward(
         self, signal: Array, gates: Sequence[Array | None], with_slopes: bool = False
     ) -> tuple[list[Array], list[Array], Array]:
-        """What enters each layer, the slope of what leaves it, and the network's outputs."""
+        """What enters each layer, the slope of what leaves it (None for 1), and the outputs."""
         signals: list[Array] = []
         slopes: list[Array] = []
         for depth, layer in enumerate(self.layers):
             if depth < len(gates) and gates[depth] is not None:
                 signal = signal * gates[depth]
                 if slopes:
-                    slopes[-1] = slopes[-1] * gates[depth]
+                    slopes[-1] = gates[depth] if slopes[-1] is None else slopes[-1] * gates[depth]
             signals.append(signal)
             signal, slope = self._activate(layer, signal, with_slopes)
             slopes += [slope] * with_slopes
@@ -136,10 +151,10 @@ class Network:
 
     def _activate(self, layer: Layer, inputs: Array, with_slope: bool) -> tuple[Array, Array]:
         if layer.activation == "gelu":
-            return _gelu(self.backend, self.backend.dense(inputs, layer.matrix, layer.bias))
+            return self.backend.dense_gelu(inputs, layer.matrix, layer.bias)
         outputs = self.backend.dense(inputs, layer.matrix, layer.bias, layer.activation)
         if not with_slope or layer.activation == "linear":
-            return outputs, np.float32(1)
+            return outputs, None
         if layer.activation == "sigmoid":
             return outputs, outputs * (1 - outputs)
         return outputs, (outputs > 0).astype(np.float32)
@@ -147,7 +162,9 @@ class Network:
     def _loss(self, signal: Array, outputs: Array, targets: Array, objective: Objective) -> Array:
         xp, top = self.backend.xp, self.layers[-1]
         if objective in ("squared", "half_squared"):
-            return xp.square(outputs - targets).sum(-1) / (1 if objective == "squared" else 2)
+            return self.backend.residuals(outputs, targets)[1] / (
+                1 if objective == "squared" else 2
+            )
         if objective == "softmax":
             sums = outputs - outputs.max(-1, keepdims=True)
             return xp.log(xp.exp(sums).sum(-1)) - (targets * sums).sum(-1)
@@ -176,11 +193,3 @@ class Network:
 def softmax(backend: Backend, sums: Array) -> Array:
     powers = backend.xp.exp(sums - sums.max(-1, keepdims=True))
     return powers / powers.sum(-1, keepdims=True)
-
-
-def _gelu(backend: Backend, sums: Array) -> tuple[Array, Array]:
-    """GELU in its tanh form (Hendrycks and Gimpel 2016), and its slope."""
-    cubic = _GELU_CUBIC * sums * sums
-    gate = 0.5 + 0.5 * backend.xp.tanh(sums * (_GELU_LINEAR + cubic))
-    outputs = sums * gate
-    return outputs, gate + 2 * outputs * (1 - gate) * (_GELU_LINEAR + 3 * cubic)

@@ -1,14 +1,14 @@
 """Optimisers. Each has a state for the arrays that it moves, and a rule that moves them."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from crosswire.compute.adam import MEAN_KEPT, SQUARE_KEPT
-from crosswire.compute.backend import Array, Backend, Parameter
+from crosswire.compute.backend import Array, Backend, Moments, Parameter
 
 Pair = tuple[Array, Array]  # (S, batch, inputs) and (S, batch, outputs)
+Arrays = Sequence[Array]  # a value and its moments, or nothing
 
 
 class Optimiser(ABC):
@@ -40,7 +40,6 @@ class Optimiser(ABC):
         self.steps += 1
         return rate * self.backend.xp.minimum(self.steps / np.float32(self.warmup), 1)
 
-    @abstractmethod
     def descend(
         self,
         weights: Array,
@@ -51,10 +50,30 @@ class Optimiser(ABC):
         output_bias: Array | None = None,
     ) -> None:
         """Take a step against the gradient that `Backend.descend` makes of these arguments."""
+        biases = map(self._with_moments, (input_bias, output_bias))
+        self._move(self._with_moments(weights), pair, rate, self.decay, minus, *biases)
 
-    @abstractmethod
     def descend_bias(self, bias: Array, deltas: Array, rate: Array) -> None:
         """Take a step against the batch's mean of `deltas`."""
+        # A bias is the weights of an input that is always one.
+        as_weights = [array[:, None] for array in self._with_moments(bias)]
+        ones = self.backend.xp.ones((*deltas.shape[:2], 1), np.float32)
+        self._move(as_weights, (ones, deltas), rate, 0)
+
+    def _with_moments(self, value: Array | None) -> Arrays:
+        return [] if value is None else [value, *self._moments[id(value)]]
+
+    @abstractmethod
+    def _move(
+        self,
+        weights: Arrays,
+        pair: Pair,
+        rate: Array,
+        decay: float,
+        minus: Pair | None = None,
+        input_bias: Arrays = (),
+        output_bias: Arrays = (),
+    ) -> None: ...
 
 
 class Momentum(Optimiser):
@@ -75,34 +94,26 @@ class Momentum(Optimiser):
     def moments(self) -> tuple[str, ...]:
         return ("velocity",) if self.momentum else ()
 
-    def descend(
+    def _move(
         self,
-        weights: Array,
+        weights: Arrays,
         pair: Pair,
         rate: Array,
+        decay: float,
         minus: Pair | None = None,
-        input_bias: Array | None = None,
-        output_bias: Array | None = None,
+        input_bias: Arrays = (),
+        output_bias: Arrays = (),
     ) -> None:
         self.backend.descend(
-            self._parameter(weights),
+            Parameter(*weights),
             *pair,
             rate,
             minus=minus,
-            input_bias=None if input_bias is None else self._parameter(input_bias),
-            output_bias=None if output_bias is None else self._parameter(output_bias),
+            input_bias=Parameter(*input_bias) if input_bias else None,
+            output_bias=Parameter(*output_bias) if output_bias else None,
             momentum=self.momentum,
-            decay=self.decay,
+            decay=decay,
         )
-
-    def descend_bias(self, bias: Array, deltas: Array, rate: Array) -> None:
-        # A bias is the weights of an input that is always one.
-        as_weights = Parameter(*(array[:, None] for array in self._parameter(bias).arrays))
-        ones = self.backend.xp.ones((*deltas.shape[:2], 1), np.float32)
-        self.backend.descend(as_weights, ones, deltas, rate, momentum=self.momentum)
-
-    def _parameter(self, value: Array) -> Parameter:
-        return Parameter(value, *self._moments[id(value)])
 
 
 class Adam(Optimiser):
@@ -113,31 +124,25 @@ class Adam(Optimiser):
     def begin_step(self, rate: Array) -> Array:
         if not self.warmup:
             self.steps += 1
-        rate = super().begin_step(rate)
-        self._rate = rate / (1 - MEAN_KEPT**self.steps)
-        self._unbias = 1 / self.backend.xp.sqrt(1 - SQUARE_KEPT**self.steps)
-        return rate
+        return super().begin_step(rate)
 
-    def descend(
+    def _move(
         self,
-        weights: Array,
+        weights: Arrays,
         pair: Pair,
         rate: Array,
+        decay: float,
         minus: Pair | None = None,
-        input_bias: Array | None = None,
-        output_bias: Array | None = None,
+        input_bias: Arrays = (),
+        output_bias: Arrays = (),
     ) -> None:
-        gradient = self.backend.mean_outer(*pair)
-        if minus:
-            gradient -= self.backend.mean_outer(*minus)
-        self._move(weights, gradient, 1 - rate * np.float32(self.decay))
-        for side, bias in enumerate((input_bias, output_bias)):
-            if bias is not None:
-                self.descend_bias(bias, pair[side] - minus[side] if minus else pair[side], rate)
-
-    def descend_bias(self, bias: Array, deltas: Array, rate: Array) -> None:
-        self._move(bias, deltas.mean(1), self.backend.xp.ones_like(rate))
-
-    def _move(self, value: Array, gradient: Array, kept: Array) -> None:
-        arrays = (value, *self._moments[id(value)], gradient)
-        self.backend.adam(arrays, (kept, self._rate, self._unbias))
+        self.backend.descend_adam(
+            Moments(*weights),
+            *pair,
+            rate,
+            self.steps,
+            minus=minus,
+            input_bias=Moments(*input_bias) if input_bias else None,
+            output_bias=Moments(*output_bias) if output_bias else None,
+            decay=decay,
+        )

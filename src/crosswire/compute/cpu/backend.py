@@ -1,17 +1,18 @@
 """The CPU back end. It uses one core: Snakemake spreads seeds and curricula over the others."""
 
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from crosswire.compute.adam import adam_factors
 from crosswire.compute.backend import (
     ACTIVATIONS,
     Activation,
     Array,
     Backend,
     Denoiser,
+    Moments,
     Parameter,
     product_shape,
 )
@@ -71,6 +72,12 @@ class CpuBackend(Backend):
         elementwise.activate(sums, bias, ACTIVATIONS.index(activation))
         return sums
 
+    def dense_gelu(self, inputs: Array, weights: Array, bias: Array) -> tuple[Array, Array]:
+        sums = self.dense(inputs, weights, bias)
+        slopes = np.empty_like(sums)
+        elementwise.apply_gelu(sums.ravel(), slopes.ravel())
+        return sums, slopes
+
     def descend(
         self,
         weights: Parameter,
@@ -103,13 +110,36 @@ class CpuBackend(Backend):
                     gradient = (plus.sum(0) - less.sum(0)) / samples
                     layers.move(*state, gradient, rate[seed], inertia, np.float32(0))
 
-    def mean_outer(self, inputs: Array, deltas: Array) -> Array:
-        return inputs.mT @ (deltas / np.float32(deltas.shape[1]))
+    def descend_adam(
+        self,
+        weights: Moments,
+        inputs: Array,
+        deltas: Array,
+        rate: Array,
+        steps: Array,
+        *,
+        minus: tuple[Array, Array] | None = None,
+        input_bias: Moments | None = None,
+        output_bias: Moments | None = None,
+        decay: float = 0.0,
+    ) -> None:
+        kept, own_rate, unbias = adam_factors(rate, steps, decay)
+        share = np.float32(1 / deltas.shape[1])
 
-    def adam(self, arrays: Sequence[Array], factors: Sequence[Array]) -> None:
-        for seed in range(len(arrays[0])):
-            own = [array[seed].ravel() for array in arrays] + [each[seed] for each in factors]
-            elementwise.apply_adam(*own)
+        def move(moments: Moments, seed: int, gradient: Array, kept: Array) -> None:
+            arrays = (array[seed].ravel() for array in moments)
+            elementwise.apply_adam(*arrays, gradient.ravel(), kept, own_rate[seed], unbias[seed])
+
+        for seed in range(len(weights.value)):
+            own = [term[seed % len(term)] for term in (inputs, deltas, *(minus or ()))]
+            gradient = own[0].T @ (own[1] * share)
+            if minus:
+                gradient -= own[2].T @ (own[3] * share)
+            move(weights, seed, gradient, kept[seed])
+            for side, bias in enumerate((input_bias, output_bias)):
+                if bias is not None:
+                    terms = own[side] - own[side + 2] if minus else own[side]
+                    move(bias, seed, terms.sum(0) * share, np.float32(1))
 
     def uniform(self, keys: Array, units: int, stream: int = 0) -> Array:
         draws = np.empty((*keys.shape, units), np.float32)

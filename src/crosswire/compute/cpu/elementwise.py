@@ -8,7 +8,7 @@ from numpy import float32, uint32
 from crosswire.compute.adam import adam
 from crosswire.compute.backend import ACTIVATIONS
 from crosswire.compute.cpu.jit import inlined, kernel
-from crosswire.compute.cpu.scalars import ZERO, branch, draw, sigmoid
+from crosswire.compute.cpu.scalars import ZERO, branch, draw, gelu, sigmoid
 
 _SIGMOID, _RELU = ACTIVATIONS.index("sigmoid"), ACTIVATIONS.index("relu")
 _adam = inlined(adam)
@@ -28,6 +28,12 @@ def activate(sums: Any, bias: Any, activation: int) -> None:
                 for unit in range(len(values)):
                     value = values[unit] + offsets[unit]
                     values[unit] = floor if value < floor else value
+
+
+@kernel
+def apply_gelu(sums: Any, slopes: Any) -> None:
+    for i in range(len(sums)):
+        sums[i], slopes[i] = gelu(sums[i])
 
 
 @kernel
