@@ -138,7 +138,7 @@ def main() -> None:
     for index, case in enumerate(STEPS):
         seconds = {name: each[index]["step"] for name, each in times.items()}
         widths = [case.inputs, case.hidden, *case.upper]
-        # Two matrices a layer (or one and its velocity), with Adam's moments, read and written once.
+        # Two matrices a layer (or one and its velocity), with any moments, read and written once.
         arrays = 6 if case.upper else 2
         floor = case.seeds * sum(map(prod, pairwise(widths))) * arrays * 8 / bandwidth
         kind = "RBM" if case.rbm else "end to end" if case.upper else "autoencoder"

@@ -130,6 +130,7 @@ def test_every_key_is_documented(checkout, load):
     manual = (checkout / "config/README.md").read_text()
     settings = load("datasets: {twin: {kind: derived, of: audio, transform: matched_noise}}")
     sections = [settings.transfer, settings.controls, settings.report, *settings.datasets.values()]
+    sections += [settings.worth, settings.worth.search]
     keys = {key for section in [settings, *sections] for key in type(section).model_fields}
     assert {key for key in keys if f"`{key}`" not in manual} == set()
 

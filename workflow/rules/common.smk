@@ -5,6 +5,7 @@ import re
 import sys
 import time
 from functools import cache
+from itertools import chain
 from math import ceil
 from pathlib import Path
 
@@ -15,7 +16,7 @@ from crosswire.pipeline.recipes import Plan, Recipe
 from crosswire.pipeline.study import Study
 from crosswire.pipeline.wildcards import CONSTRAINTS
 from crosswire.settings.layers import check_arguments, study_layers
-from crosswire.settings.loading import read_config, resolve
+from crosswire.settings.loading import read_config
 from crosswire.storage import clear_partials
 
 PLANS = {}  # by rule: a function from the values of its wildcards, without the key, to its Plan
@@ -48,7 +49,7 @@ def config_layers():
     yield read_config(defaults)
     if block := len(scatter.gpu_block("{scatteritem}")):
         yield {"device": "cuda", "transfer": {"seeds_per_job": block}}
-        yield {"association": {"repeats_per_job": block}}
+        yield {study: {"repeats_per_job": block} for study in ("association", "worth")}
     if workflow.modifier.is_main_snakefile():
         check_arguments(sys.argv[1:])
         yield from study_layers(defaults, workflow.config_settings.configfiles)
@@ -66,13 +67,21 @@ def root_and_patterns(rule):
 
 
 @cache
-def job(rule, *values):
-    script = lambda name: Path(workflow.source_path(f"../scripts/{name}.py"))
-    return Recipe(rule, values, PLANS[rule](*values), root_and_patterns(rule)[1], script)
+def job(rule, *values, variant=None):
+    """`variant` numbers a point of a sweep, for the plans of a study that has them."""
+    plan, script = PLANS[rule], lambda name: Path(workflow.source_path(f"../scripts/{name}.py"))
+    if variant is not None and hasattr(study := getattr(plan, "__self__", None), "varied"):
+        plan = getattr(study.varied(variant), plan.__name__)
+    return Recipe(rule, values, plan(*values), root_and_patterns(rule)[1], script)
 
 
 def job_for(rule, wildcards):
-    return plainly(job, rule, *(value for name, value in wildcards.items() if name != "key"))
+    """Of the study itself, or else of the point of a sweep that gives the key."""
+    values = [value for name, value in wildcards.items() if name != "key"]
+    own = plainly(job, rule, *values)
+    varied = (job(rule, *values, variant=n) for n in range(len(STUDY.sources.variants)))
+    key = wildcards.get("key", own.key)
+    return next((each for each in chain([own], varied) if each.key == key), own)
 
 
 def planned(rule, plan, final=False):
@@ -114,7 +123,7 @@ def needs(rule, gpu=False):
 
 
 if SUBMITTING:
-    os.environ[VARIABLE] = plainly(lambda: run.begin(resolve(config_layers())))
+    os.environ[VARIABLE] = plainly(lambda: run.begin(list(config_layers())))
     logger.addHandler(EVENTS)
 RUN = os.environ[VARIABLE]
 STUDY = Study(run.sources(RUN), job)

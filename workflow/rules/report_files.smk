@@ -150,7 +150,8 @@ def page_plan():
         "samples": figures("figure4", "figure5"),
     }
     stems = [Path(path).stem for paths in parts.values() for path in paths if path.endswith(".png")]
-    others = [rule for rule in PLANS if rule != "page" and "{" not in root_and_patterns(rule)[1][0]]
+    fixed = [rule for rule in PLANS if "{" not in root_and_patterns(rule)[1][0]]
+    others = [rule for rule in fixed if rule not in ("page", "worth", "worth_sweep", "table1_sweep")]
     settings = {
         "keys": [job(rule).key for rule in others],  # of the files that are named by path below
         "study": SETTINGS,

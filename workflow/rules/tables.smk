@@ -22,6 +22,24 @@ rule table1:
         "../scripts/table1.py"
 
 
+rule table1_sweep:
+    input:
+        planned("table1_sweep", STUDY.table1_sweep),
+    output:
+        **table_files("table1_sweep"),
+        **figure_files("table1_sweep"),
+    log:
+        "logs/table1_sweep.log",
+    conda:
+        ENVIRONMENT
+    resources:
+        **needs("table1_sweep"),
+    params:
+        recipe("table1_sweep"),
+    script:
+        "../scripts/table1_sweep.py"
+
+
 rule controls:
     input:
         planned("controls", controls_plan),
@@ -95,5 +113,6 @@ rule diagnostics:
 
 
 onsuccess:
-    if "table1" in EVENTS.counts:
-        print("", Path(rules.table1.output.markdown).read_text(encoding="utf-8"), sep="\n")
+    for name in ("table1", "table1_sweep", "worth", "worth_sweep"):
+        if name in EVENTS.counts:
+            print("", Path(getattr(rules, name).output.markdown).read_text("utf-8"), sep="\n")

@@ -54,6 +54,23 @@ rule score:
         "../scripts/score.py"
 
 
+rule validate:
+    input:
+        planned("validate", STUDY.validate),
+    output:
+        "results/validation/{course}/{key}.csv",
+    log:
+        "logs/validate/{course}/{key}.log",
+    conda:
+        ENVIRONMENT
+    resources:
+        **needs("validate", gpu=True),
+    params:
+        recipe("validate"),
+    script:
+        "../scripts/score.py"
+
+
 rule baselines:
     input:
         planned("baselines", STUDY.baselines),

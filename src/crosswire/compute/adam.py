@@ -16,14 +16,15 @@ _TINY = float32(1e-30)
 
 def adam_factors(rate: Any, steps: Any, decay: float) -> tuple[Any, Any, Any]:
     """The last three arguments of `adam`, at step number `steps`, counted from 1."""
-    mean_share, square_share = (-np.expm1(steps * np.log(k)) for k in (MEAN_KEPT, SQUARE_KEPT))
+    mean_share = -np.expm1(steps * np.log(MEAN_KEPT))
+    square_share = -np.expm1(steps * np.log(SQUARE_KEPT))
     return _ONE - rate * float32(decay), rate / mean_share, _ONE / np.sqrt(square_share)
 
 
 def adam(
     value: Any, mean: Any, square: Any, gradient: Any, kept: Any, rate: Any, unbias: Any
 ) -> tuple[Any, Any, Any]:
-    """The next value and moments, for arrays or, under Numba, scalars.
+    """The next value and moments.
 
     `kept` is the share of the value that decay leaves. The moments start at zero: `rate` makes up
     for that in the mean, and `unbias` in the root of the square.

@@ -83,6 +83,7 @@ class Backend(ABC):
     xp: Any  # numpy or cupy
     name: Literal["cpu", "cuda"]
     description: str
+    working_bytes: int  # of models that are best trained side by side, with their optimisers
 
     def array(self, values: ArrayLike, dtype: DTypeLike = np.float32) -> Array:
         """`values` on this device, C-ordered. Nothing is copied if they are so already."""

@@ -3,7 +3,7 @@
 import logging
 import shutil
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import compress
 from pathlib import Path
@@ -17,7 +17,7 @@ from crosswire.data.origins import Origins, Record, read_origins, read_records, 
 from crosswire.data.row_tables import read_lines, write_lines
 from crosswire.data.rows import Rows, read_rows, shape_of, spans, write_rows
 from crosswire.data.scratch import writing_in
-from crosswire.data.splits import HELD_OUT, write_example
+from crosswire.data.splits import HELD_OUT, SPLITS, write_example
 from crosswire.errors import InputError
 
 logger = logging.getLogger(__name__)
@@ -35,7 +35,7 @@ def write_screened(patches: Path, targets: Mapping[str, Path], folder: Path) -> 
     skipped = [record for record in read_records(patches) if record.skipped]
     kept = np.ones(len(keys), bool)
     for name, target in sorted(targets.items()):
-        held = kept & (_equal_rows(keys, target) | _from_held_files(origins, read_origins(target)))
+        held = kept & _in_splits(origins, keys, target, HELD_OUT)
         kept &= ~held
         skipped += [
             Record(origins.records[record].file, patches=count, skipped=_REASON + name)
@@ -71,18 +71,24 @@ def dropped(folder: Path) -> dict[str, int]:
     return dict(sorted(counts.items()))
 
 
-def _equal_rows(keys: Keys, target: Path) -> Mask:
-    chunks = (chunk for split in HELD_OUT for chunk in read_rows(target / f"{split}.npy"))
-    return np.isin(keys, row_keys(chunks))
+def shared_with(patches: Path, target: Path) -> Mask:
+    """The training rows of `patches` that any split of `target` holds, or holds the file of."""
+    keys = row_keys(read_rows(patches / "train.npy"))
+    return _in_splits(read_origins(patches), keys, target, SPLITS)
 
 
-def _from_held_files(source: Origins, target: Origins) -> Mask:
-    """The training rows from a picture, a recording or a stretch of one that `target` holds out."""
+def _in_splits(origins: Origins, keys: Keys, target: Path, splits: Sequence[str]) -> Mask:
+    chunks = (chunk for split in splits for chunk in read_rows(target / f"{split}.npy"))
+    return np.isin(keys, row_keys(chunks)) | _from_files(origins, read_origins(target), splits)
+
+
+def _from_files(source: Origins, target: Origins, splits: Sequence[str]) -> Mask:
+    """The training rows from a picture, a recording or a stretch of one in `target`'s splits."""
     if source.marks is None or target.marks is None or source.marks.ndim != target.marks.ndim:
         return np.zeros(len(source.train), bool)
     own, theirs = shared_labels(source.marks, target.marks)
-    whole = np.array([record.split in HELD_OUT for record in target.records])
-    whole[target.held_stretches["record"]] = False
+    whole = np.array([record.split in splits for record in target.records])
+    whole[target.held_stretches["record"]] = "train" in splits
     labels = own[source.train]
     held = np.isin(labels, theirs[whole])
     if source.seconds is not None:

@@ -43,6 +43,7 @@ class Stacked(BaseEstimator):  # type: ignore[misc]
         linear_code: bool | None = None,
         output: str = "auto",
         tied: bool = False,
+        init: str = "uniform",
         init_gain: float = 1.0,
         loss: str = "squared",
         corruption: float | Sequence[float] | None = None,
@@ -65,7 +66,7 @@ class Stacked(BaseEstimator):  # type: ignore[misc]
     ) -> None:
         self.hidden, self.epochs, self.schedule = hidden, epochs, schedule
         self.layer, self.activation, self.linear_code = layer, activation, linear_code
-        self.output, self.tied, self.init_gain = output, tied, init_gain
+        self.output, self.tied, self.init, self.init_gain = output, tied, init, init_gain
         self.loss, self.corruption, self.scale_unmasked = loss, corruption, scale_unmasked
         self.optimiser, self.batch_size, self.learning_rate = optimiser, batch_size, learning_rate
         self.momentum, self.weight_decay, self.warmup_steps = momentum, weight_decay, warmup_steps

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
-from math import ceil
+from math import ceil, prod
 from typing import Any
 
 import numpy as np
@@ -14,10 +14,12 @@ from crosswire.compute.randomness import address_keys
 from crosswire.errors import InputError
 from crosswire.models.learner import BUFFER, OPTIMISER, Design, Epoch, Learner, chunks
 from crosswire.models.loop import State, prefixed, under
+from crosswire.models.network import softmax
 from crosswire.models.user_code import blamed, load_class
 
 _ROWS_CODED_AT_ONCE = 256  # a convolution's activations are far larger than its input
 _ROWS_MASKED_AT_ONCE = 4096
+_CLASSIFIER = "crosswire_classifier"  # a layer that is added to the module
 
 
 class Module(Learner):
@@ -36,18 +38,19 @@ class Module(Learner):
 
     def train(self, epoch: Epoch) -> Array:
         keys, totals = self.backend.row_keys(epoch.keys, epoch.order.shape[1]), []
+        rates = np.full(len(self.nets), epoch.turn.rate).tolist()
         for index, (net, optimiser) in enumerate(zip(self.nets, self.optimisers, strict=True)):
             total = torch.zeros((), dtype=torch.float64, device=self.device)
             with self._seeded(self.design.seeds[index], "epoch", epoch.turn.epoch):
                 net.train()
-                for clean, masked in self._batches(epoch, keys, index):
+                for masked, wanted in self._batches(epoch, keys, index):
                     self.steps[index] += 1
                     warmth = min(1, int(self.steps[index]) / max(1, self.settings.warmup_steps))
                     for group in optimiser.param_groups:
-                        group["lr"] = warmth * epoch.turn.rate
-                    loss = (net.decode(net.encode(masked)) - clean).square().sum()
+                        group["lr"] = warmth * rates[index]
+                    loss = self._loss(net, masked, wanted)
                     optimiser.zero_grad()
-                    (loss / len(clean)).backward()
+                    (loss / len(masked)).backward()
                     optimiser.step()
                     total += loss.detach()
             totals.append(total.item())
@@ -62,6 +65,10 @@ class Module(Learner):
 
     def decode(self, code: Array) -> Array:
         return self._apply("decode", code, self.code_shape)
+
+    def probabilities(self, inputs: Array) -> Array:
+        sums = self._apply(_CLASSIFIER, self.encode(inputs), (prod(self.code_shape),))
+        return softmax(self.backend, sums)
 
     def state(self) -> State:
         states = []
@@ -84,6 +91,9 @@ class Module(Learner):
         }
 
     def restore(self, state: State) -> None:
+        state = {
+            n: a if isinstance(a, np.ndarray) else self.backend.host(a) for n, a in state.items()
+        }
         self.steps[...] = state.get(f"{OPTIMISER}_steps", self.steps)
         for index, (net, optimiser) in enumerate(zip(self.nets, self.optimisers, strict=True)):
             own = {name: torch.tensor(values[index]) for name, values in state.items()}
@@ -117,7 +127,16 @@ class Module(Learner):
                     f"{tuple(samples.shape)}; they should be equal"
                 )
             self.code_shape = tuple(code.shape[1:])
+            if self.design.classes:
+                head = torch.nn.Linear(prod(self.code_shape), self.design.classes)
+                net.add_module(_CLASSIFIER, head)
             return net.to(self.device)
+
+    def _loss(self, net: Any, masked: torch.Tensor, wanted: torch.Tensor) -> torch.Tensor:
+        if not self.design.classes:
+            return (net.decode(net.encode(masked)) - wanted).square().sum()
+        sums = getattr(net, _CLASSIFIER)(net.encode(masked).flatten(1))
+        return torch.nn.functional.cross_entropy(sums, wanted, reduction="sum")
 
     def _optimiser(self, net: torch.nn.Module) -> torch.optim.Optimizer:
         settings, learned = self.settings, [p for p in net.parameters() if p.requires_grad]
@@ -132,16 +151,18 @@ class Module(Learner):
         return torch.optim.SGD(groups, momentum=settings.momentum * (settings.optimiser != "sgd"))
 
     def _batches(self, epoch: Epoch, keys: Array, index: int) -> Iterator[tuple[Any, Any]]:
-        """One seed's clean and masked batches."""
+        """One seed's masked batches, and what is wanted of each."""
         backend, size = self.backend, self.settings.batch_size
         for part in chunks(epoch.order.shape[1], size * ceil(_ROWS_MASKED_AT_ONCE / size)):
             place = np.s_[index : index + 1, part]
             clean = backend.take(epoch.examples.rows, epoch.order[place])
             masked = backend.mask(clean, keys[place], self.design.corruptions[0])
-            both = (
-                self._tensor(rows[0], self.design.shape).split(size) for rows in (clean, masked)
-            )
-            yield from zip(*both, strict=True)
+            wanted = self._tensor(clean[0], self.design.shape)
+            if classes := self.design.classes:
+                labels = backend.take(epoch.examples.labels, epoch.order[place])
+                wanted = self._tensor(labels[0], (classes,))
+            given = self._tensor(masked[0], self.design.shape)
+            yield from zip(given.split(size), wanted.split(size), strict=True)
 
     def _apply(self, method: str, signals: Array, shape: tuple[int, ...]) -> Array:
         results = []

@@ -1,5 +1,6 @@
 """A stack of layers that learn one at a time or end to end, with a classifier on top for labels."""
 
+from functools import partial
 from itertools import pairwise
 from typing import Any
 
@@ -93,7 +94,6 @@ class Stack(Learner):
         return code
 
     def probabilities(self, inputs: Array) -> Array:
-        """(S, samples, classes), from the classifier."""
         return softmax(self.backend, Network(self.backend, self.top)(self.encode(inputs)))
 
     def loss(self, part: int, examples: Examples) -> NDArray[np.float64]:
@@ -138,11 +138,14 @@ class Stack(Learner):
 
     def _layer(self, depth: int, shape: tuple[int, int]) -> Autoencoder:
         settings, unit = self.settings, self.settings.activation
-        encoder = self._draw("encoder", depth, shape, settings.init_gain)
-        decoder = (
-            encoder if settings.tied else self._draw("decoder", depth, shape, settings.init_gain)
-        )
         code: Unit = "linear" if settings.linear_code and depth == self.depth - 1 else unit
+        if settings.init == "paired" and not self.design.blank:
+            encoder = self._paired(depth, shape, (depth > 0, code != "linear"))
+            decoder = encoder if settings.tied else encoder.copy()
+        else:
+            draw = partial(self._draw, depth=depth, shape=shape, gain=settings.init_gain)
+            encoder = draw("encoder")
+            decoder = encoder if settings.tied else draw("decoder")
         output: Unit = unit if depth else self.design.output
         layers = (
             Layer(encoder, self._zeros(shape[1]), code),
@@ -155,12 +158,29 @@ class Stack(Learner):
 
     def _draw(self, role: str, depth: int, shape: tuple[int, int], gain: float) -> Array:
         """Weights uniform in +-gain * sqrt(6 / (inputs + outputs))."""
+        if self.design.blank:
+            return self._zeros(*shape)
         bound, draw = gain * np.sqrt(6 / sum(shape)), self.design.draw
         generators = (address_generator(seed, role, depth, *draw) for seed in self.design.seeds)
         return self.backend.array([each.uniform(-bound, bound, shape) for each in generators])
 
-    def _zeros(self, units: int) -> Array:
-        return self.backend.xp.zeros((len(self.design.seeds), units), np.float32)
+    def _paired(self, depth: int, shape: tuple[int, int], paired: tuple[bool, bool]) -> Array:
+        """A random rotation between units that come in pairs of opposite sign, on either side.
+
+        GELU and ReLU have f(x) - f(-x) = x, so the network starts linear (Balduzzi et al. 2017).
+        """
+        halves = [-(-size // (1 + pairs)) for size, pairs in zip(shape, paired, strict=True)]
+        below, above = ([1, -1] if pairs else [1] for pairs in paired)
+        signs, draws = np.outer(below, above), []
+        for seed in self.design.seeds:
+            generator = address_generator(seed, "paired", depth, *self.design.draw)
+            tall = np.linalg.qr(generator.standard_normal(sorted(halves, reverse=True))).Q
+            weights = np.kron(signs, tall if halves[0] >= halves[1] else tall.T)
+            draws.append(self.settings.init_gain * weights[: shape[0], : shape[1]])
+        return self.backend.array(draws)
+
+    def _zeros(self, *shape: int) -> Array:
+        return self.backend.xp.zeros((len(self.design.seeds), *shape), np.float32)
 
     def _optimiser(self, name: str, network: Network) -> Optimiser:
         decay, warmup = self.settings.weight_decay, self.settings.warmup_steps

@@ -32,6 +32,7 @@ class Design:
     output: Activation  # what can reach the data's values
     classes: int = 0  # if any, end-to-end training fits a classifier on top, and not the decoder
     draw: tuple[int, ...] = ()  # another address gives other initial weights
+    blank: bool = False  # whether all the weights will be given, so that none need be drawn
 
     @property
     def inputs(self) -> int:
@@ -79,6 +80,10 @@ class Learner(InPlace, ABC):
     @abstractmethod
     def decode(self, code: Array) -> Array:
         """The inputs that a top code stands for."""
+
+    def probabilities(self, inputs: Array) -> Array:
+        """(S, samples, classes), from the classifier of a design with `classes`."""
+        raise InputError(f"The learner {self.settings.learner} cannot learn from labels.")
 
     def encode_masked(self, inputs: Array, rows: slice) -> Array:
         """The top code of the samples `rows` of a split, under the masks for scoring."""

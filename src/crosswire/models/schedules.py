@@ -1,6 +1,6 @@
 """The order in which a learner's parts take their epochs, and at which rates."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from crosswire.settings.training import JOINT, TrainingSettings
 
@@ -13,7 +13,7 @@ class Turn(NamedTuple):
     schedule: str
     part: int
     epoch: int
-    rate: float
+    rate: Any  # a number or, for the whole network, one for each seed
 
 
 def phase_turns(settings: TrainingSettings, schedule: str, epochs: range, phase: int) -> list[Turn]:

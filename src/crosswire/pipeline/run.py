@@ -7,12 +7,17 @@ that editing the config cannot change a job that is waiting in the queue.
 import fcntl
 import json
 import os
+from collections.abc import Mapping, Sequence
 from itertools import count
 from pathlib import Path
+from typing import Any
 from uuid import uuid4
+
+from pydantic_core import to_jsonable_python
 
 from crosswire.errors import InputError
 from crosswire.pipeline.sources import Sources
+from crosswire.settings.loading import Variant, resolve, variants
 from crosswire.settings.study import Settings
 
 _FOLDER = Path(".snakemake/runs")
@@ -20,20 +25,22 @@ _FOLDER = Path(".snakemake/runs")
 VARIABLES = (f"CROSSWIRE_RUN_{use}" for use in count())
 
 
-def begin(settings: Settings) -> str:
+def begin(layers: Sequence[Mapping[str, Any]]) -> str:
     """Check the sources, and write the run's file. It stays locked for as long as the run lives."""
-    checked = Sources(settings, {})
+    checked = Sources(resolve(layers), {}, list(variants(layers)))
     checked.check()
     _FOLDER.mkdir(parents=True, exist_ok=True)
     path = _FOLDER / f"{uuid4().hex}.json"
-    path.write_text(json.dumps([settings.model_dump(mode="json"), checked.digests]))
+    frozen = to_jsonable_python([checked.settings, checked.digests, checked.variants])
+    path.write_text(json.dumps(frozen))
     _hold(path)
     return str(path)
 
 
 def sources(run: str) -> Sources:
-    settings, digests = json.loads(Path(run).read_bytes())
-    return Sources(Settings.model_validate(settings), digests)
+    settings, digests, swept = json.loads(Path(run).read_bytes())
+    varied = [Variant(section, Settings.model_validate(each)) for section, each in swept]
+    return Sources(Settings.model_validate(settings), digests, varied)
 
 
 def lock_folder() -> None:

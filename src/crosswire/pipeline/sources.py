@@ -1,6 +1,7 @@
 """What a study's sources hold, found out before any job starts."""
 
 import json
+from collections.abc import Sequence
 from functools import cache
 from math import prod
 
@@ -16,6 +17,7 @@ from crosswire.settings.datasets import (
     origin,
     origin_name,
 )
+from crosswire.settings.loading import Variant
 from crosswire.settings.study import Settings
 from crosswire.transfer.controls import datasets_of
 
@@ -23,7 +25,10 @@ from crosswire.transfer.controls import datasets_of
 class Sources:
     """A source is read once a run. Cluster jobs get the `digests` that their run found."""
 
-    def __init__(self, settings: Settings, digests: dict[str, str]) -> None:
+    def __init__(
+        self, settings: Settings, digests: dict[str, str], variants: Sequence[Variant] = ()
+    ) -> None:
+        self.variants = variants
         self.settings, self.digests, self.datasets = settings, digests, settings.all_datasets
         names = datasets_of(curriculum for _, curriculum in settings.curricula())
         self.used = sorted({origin_name(self.datasets, name) for name in names})
@@ -32,20 +37,23 @@ class Sources:
 
     def check(self) -> None:
         """Refuse sources that are missing, or whose first rows cannot be used."""
-        for name in self.used:
+        paired = {name for pair in self.settings.worth_pairs() for name in pair}
+        for name in sorted({*self.used, *paired & self.datasets.keys()}):
             self.digest_of(name)
             self.table_digest(name)
             self.sample_shape(name)
-        self.module_texts()
+        for settings in [self.settings, *(variant.settings for variant in self.variants)]:
+            self.module_texts(settings.transfer.module)
+            self.module_texts(settings.worth.module)
         association = self.settings.association
         self.digest(association.digits, "digits", "association.digits")
         self.digest(association.speech.recordings, "audio", "association.speech.recordings")
 
-    def module_texts(self) -> dict[str, str]:
+    def module_texts(self, module: str | None) -> dict[str, str]:
         """Kept with the digests, so that all of a run's jobs are planned for one text."""
-        if "module" not in self.digests:
-            self.digests["module"] = json.dumps(user_code.texts(self.settings.transfer.module))
-        return dict(json.loads(self.digests["module"]))
+        if (name := f"module:{module}") not in self.digests:
+            self.digests[name] = json.dumps(user_code.texts(module))
+        return dict(json.loads(self.digests[name]))
 
     def table_digest(self, name: str) -> str | None:
         table = getattr(self.origin(name), "table", None)
@@ -114,10 +122,8 @@ class Sources:
 
     def _overlapping(self, name: str) -> list[str]:
         """The study's other data sets that may hold some of this one's rows or files."""
-        ours, digest = self.origin(name), self.digest_of(name)
-        return [
-            other
-            for other in self.used
-            if other != name
-            and may_overlap(ours, self.origin(other), (digest, self.digest_of(other)), SOURCE_INDEX)
-        ]
+        return [other for other in self.used if other != name and self.may_overlap(name, other)]
+
+    def may_overlap(self, first: str, second: str) -> bool:
+        digests = self.digest_of(first), self.digest_of(second)
+        return may_overlap(self.origin(first), self.origin(second), digests, SOURCE_INDEX)

@@ -1,7 +1,8 @@
 """The plans of the transfer study. A method named after a rule takes that rule's wildcards."""
 
 from collections.abc import Callable, Sequence
-from functools import partial
+from dataclasses import replace
+from functools import cache, partial
 from typing import Any
 
 from crosswire import catalogue
@@ -13,7 +14,7 @@ from crosswire.pipeline.resources import Estimates
 from crosswire.pipeline.sources import Sources
 from crosswire.pipeline.wildcards import format_course, format_seeds, parse_course, parse_seeds
 from crosswire.settings.datasets import DerivedDataset, ResizedDataset
-from crosswire.settings.training import plug_ins
+from crosswire.settings.training import TrainingSettings, plug_ins
 from crosswire.transfer.controls import datasets_of, target_of
 from crosswire.transfer.plan import course_of, seed_blocks
 
@@ -25,13 +26,34 @@ class Study:
         self.sources, self.job, self.estimates = sources, job, Estimates(sources)
         self.settings, self.transfer = sources.settings, sources.settings.transfer
         self.compared = datasets_of(self.transfer.curricula)
-        # Without the defaults, which count as code, so that a new setting changes no key.
-        self._training: dict[str, Any] = {
-            "training": self.transfer.training.model_dump(exclude_defaults=True)
+        self._training, self.learner = self.keyed_training(self.transfer.training)
+        self.varied = cache(self._varied)
+
+    def _varied(self, variant: int) -> "Study":
+        """The study at one point of a sweep. A run with its settings has the same jobs."""
+        sources = Sources(self.sources.variants[variant].settings, self.sources.digests)
+        return Study(sources, partial(self.job, variant=variant))
+
+    def swept(self, section: str) -> list[tuple[int, dict[str, Any]]]:
+        """The number of each variant of `section`, and its value of each swept key."""
+        if not (keys := getattr(self.settings, section).sweep):
+            raise InputError(
+                f"{section}.sweep: is empty. List values, as in sweep: {{corruption: [0, 0.1]}}"
+            )
+        found = {
+            tuple(getattr(getattr(each.settings, section), key) for key in keys): number
+            for number, each in enumerate(self.sources.variants)
+            if each.section == section
         }
-        self.learner = [f"crosswire.learners.{self.transfer.learner}.LEARNER"]
-        if self.transfer.learner != "stack":
-            self._training |= {"module": sources.module_texts()}
+        return [(n, dict(zip(keys, values, strict=True))) for values, n in found.items()]
+
+    def keyed_training(self, training: TrainingSettings) -> tuple[dict[str, Any], list[str]]:
+        """A plan's settings for these training keys, and the code that they choose."""
+        # Without the defaults, which count as code, so that a new setting changes no key.
+        settings: dict[str, Any] = {"training": training.model_dump(exclude_defaults=True)}
+        if training.learner != "stack":
+            settings["module"] = self.sources.module_texts(training.module)
+        return settings, [f"crosswire.learners.{training.learner}.LEARNER"]
 
     def course(self, curriculum: str) -> str:
         epochs, cut = self.transfer.epochs_per_layer, self.transfer.phases_can_be_cut
@@ -138,6 +160,20 @@ class Study:
         inputs = {"models": self.models(course), "data": [self.job("whiten", n) for n in shaped]}
         chosen = [*self.learner, *(f"crosswire.metrics.{m}.errors" for m in plug_ins("metrics"))]
         return Plan({"tested_on": names}, inputs, self.estimates.scoring(names), chosen=chosen)
+
+    def validate(self, course: str) -> Plan:
+        """As `score`, on the validation split of the course's last data set."""
+        plan = self.score(course, parse_course(course)[-1].dataset)
+        return replace(plan, settings=plan.settings | {"split": "valid"}, script="score")
+
+    def table1_sweep(self) -> Plan:
+        points, curricula = self.swept("transfer"), self.transfer.curricula
+        studies = [self.varied(number) for number, _ in points]
+        inputs = {
+            "scores": [each.scores(name, self.compared) for each in studies for name in curricula],
+            "valid": [s.job("validate", s.course(name)) for s in studies for name in curricula],
+        }
+        return Plan({"points": [point for _, point in points], "curricula": curricula}, inputs)
 
     def baselines(self, name: str) -> Plan:
         whitened = self.settings.is_whitened(name)

@@ -11,6 +11,7 @@ _NUMBERED_FROM = 16  # Snakemake takes a path that ends in 20 like parts for an 
 
 CONSTRAINTS = {
     "dataset": _NAME,
+    **dict.fromkeys(["target", "start", "like"], r"[\w.-]+"),
     "course": r"{0}(?:/{0})*".format(rf"{_NAME}\.\d[\w.@~-]*"),
     "seeds": r"\d+-\d+",
     "seed": r"seed\d+",

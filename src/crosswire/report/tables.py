@@ -33,6 +33,10 @@ def read_table(path: Path, numbers: Sequence[str] = ()) -> pd.DataFrame:
     return frame.assign(**{column: pd.to_numeric(frame[column]) for column in numbers})
 
 
+def write_rows(path: Path, frame: pd.DataFrame) -> None:
+    tidy.write_csv(path, list(frame.columns), frame.to_dict("records"))
+
+
 def write_table(
     path: Path,
     frame: pd.DataFrame,
@@ -44,7 +48,7 @@ def write_table(
 
     Every cell, title and note is plain text. The index is not written.
     """
-    tidy.write_csv(path, list(frame.columns), frame.to_dict("records"))
+    write_rows(path, frame)
     shown = frame if shown is None else shown
     write_text(path.with_suffix(".md"), markdown(shown, title, notes))
     write_text(path.with_suffix(".tex"), latex(shown, title, notes))

@@ -1,17 +1,17 @@
 """From config files as people type them to settings, or to one message that names the key."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from difflib import get_close_matches
 from itertools import pairwise
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, NamedTuple
 
 import yaml
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
-from crosswire.errors import InputError
+from crosswire.errors import InputError, naming
 from crosswire.settings.base import Section
 from crosswire.settings.study import Settings
 from crosswire.settings.training import JOINT, TrainingSettings
@@ -86,6 +86,22 @@ def resolve(layers: Iterable[Mapping[str, Any]]) -> Settings:
         raise InputError("\n".join(_explain(error.errors()))) from None
 
 
+class Variant(NamedTuple):
+    """The settings at one point of a section's sweep."""
+
+    section: str
+    settings: Settings
+
+
+def variants(layers: Sequence[Mapping[str, Any]]) -> Iterator[Variant]:
+    """A point's settings are those that its values would give if they were typed in by hand."""
+    settings = resolve(layers)
+    for section in ("transfer", "worth"):
+        for point in getattr(settings, section).sweep_points():
+            with naming(f"{section}.sweep"):
+                yield Variant(section, resolve([*layers, {section: point}]))
+
+
 def _inherited(below: Mapping[str, Any], above: Mapping[str, Any]) -> dict[str, Any]:
     """The training keys that last under `above`. Rates suit one way of training, and no other."""
     kept = dict(below)
@@ -119,6 +135,8 @@ def _overlay(below: Any, above: Any) -> Any:
     if not isinstance(below, Mapping) or _kind(above) not in (None, _kind(below)):
         below = {}
     merged = {**below, **{key: _overlay(below.get(key), value) for key, value in above.items()}}
+    if isinstance(above.get("sweep"), Mapping):
+        merged["sweep"] = above["sweep"]  # the keys of two sweeps would multiply
     if "hidden" in above:
         depth = len(above["hidden"]) if isinstance(above["hidden"], list) else 1
         for key in _PER_LAYER:

@@ -9,10 +9,18 @@ from pydantic import AfterValidator, Field, model_validator
 from crosswire.errors import InputError
 from crosswire.settings.association import AssociationSettings
 from crosswire.settings.base import AnyCase, Section
-from crosswire.settings.datasets import Dataset, DerivedDataset, ResizedDataset, Transform, origin
+from crosswire.settings.datasets import (
+    Dataset,
+    DerivedDataset,
+    ResizedDataset,
+    Transform,
+    origin,
+    origin_name,
+)
 from crosswire.settings.mnist import MnistSettings
 from crosswire.settings.report import ControlSettings, ReportSettings
 from crosswire.settings.transfer import REST, TransferSettings, phases
+from crosswire.settings.worth import GENERATED, WorthSettings
 
 MAX_NAME_LENGTH = 48
 MAX_PHASES = 64
@@ -36,6 +44,7 @@ class Settings(Section):
     device: Annotated[Literal["auto", "cpu", "cuda"], AnyCase] = "auto"
     datasets: dict[Annotated[str, AfterValidator(_usable_name)], Dataset]
     transfer: TransferSettings = Field(default_factory=TransferSettings)
+    worth: WorthSettings = Field(default_factory=WorthSettings)
     controls: ControlSettings = Field(default_factory=ControlSettings)
     association: AssociationSettings = Field(default_factory=AssociationSettings)
     mnist: MnistSettings = Field(default_factory=MnistSettings)
@@ -67,6 +76,36 @@ class Settings(Section):
         yield from (("transfer.curricula", name) for name in self.transfer.curricula)
         yield from (("controls.curricula", name) for name in self.controls.curricula)
         yield from (("controls.matrix", name) for name in self.controls.matrix)
+
+    def worth_pairs(self) -> list[tuple[str, str]]:
+        """Each source and its target: those listed, or else Table 1's switches between two sets."""
+        pairs = map(phases, self.worth.pairs or self.transfer.curricula)
+        return [
+            (pair[0], pair[1])
+            for pair in pairs
+            if len(pair) == 2 and REST not in pair and not self._akin(*pair)
+        ]
+
+    def is_generated(self, name: str) -> bool:
+        return name in GENERATED and name not in self.datasets
+
+    def _akin(self, source: str, target: str) -> bool:
+        names = (name for name in (source, target) if not self.is_generated(name))
+        origins = [origin_name(self.all_datasets, name) for name in names]
+        return len(set(origins)) < len(origins)
+
+    def _check_pair(self, source: str, target: str) -> None:
+        for name in [target] if self.is_generated(source) else [source, target]:
+            if name not in self.all_datasets:
+                raise InputError(
+                    f"worth.pairs: there is no data set called {name!r}, only "
+                    f"{', '.join(self.datasets)}; a source can also be {' or '.join(GENERATED)}"
+                )
+        if self._akin(source, target):
+            raise InputError(
+                f"worth.pairs: {source} is made of the rows that {target} is tested on. The arm "
+                "own_kind shows what other rows of the target are worth"
+            )
 
     def check_curriculum(self, key: str, curriculum: str) -> None:
         # Each phase is a folder within that of the phase before it, and a path's length is limited.
@@ -104,6 +143,8 @@ class Settings(Section):
             origin(self.all_datasets, name)
         for key, curriculum in self.curricula():
             self.check_curriculum(key, curriculum)
+        for pair in self.worth.pairs:
+            self._check_pair(*phases(pair))
         if self.report.seed >= self.transfer.seeds:
             raise InputError(f"report.seed: the seeds are 0 to {self.transfer.seeds - 1}")
         return self

@@ -42,13 +42,14 @@ def _file_and_class(module: str) -> str:
 
 Schedule = Annotated[Literal["interleaved", "layerwise", "joint"], AnyCase]
 OptimiserName = Annotated[Literal["sgd", "momentum", "adam"], AnyCase]
+Init = Annotated[Literal["uniform", "paired"], AnyCase]
 Width = Annotated[Count, Field(le=MAX_WIDTH)]
 Widths = Annotated[tuple[Width, ...], Field(min_length=1, max_length=MAX_LAYERS), OneOrMany]
 Whole = Annotated[int, Field(ge=0), NoFlag]
 Factor = Annotated[float, Field(ge=0, le=1), NoFlag]
 
 
-def _by_other_keys() -> Any:
+def by_other_keys() -> Any:
     """A field whose default a validator works out."""
     return Field(default=None, validate_default=True)
 
@@ -57,7 +58,7 @@ class TrainingSettings(Section):
     """Exactly what a trained model depends on, beside its data, its seed and its epochs."""
 
     module: Annotated[str, AfterValidator(_file_and_class)] | None = None
-    learner: Annotated[str, AnyCase, plug_in("learners")] = _by_other_keys()
+    learner: Annotated[str, AnyCase, plug_in("learners")] = by_other_keys()
     schedules: Annotated[
         tuple[Schedule, ...], Field(min_length=1), OneOrMany, AfterValidator(_in_order)
     ] = GREEDY
@@ -65,13 +66,14 @@ class TrainingSettings(Section):
     hidden: Widths = (256, 64, 16)
     layer: Annotated[Literal["autoencoder", "rbm"], AnyCase] = "autoencoder"
     activation: Annotated[Literal["sigmoid", "relu", "gelu"], AnyCase] = "sigmoid"
-    linear_code: bool = _by_other_keys()
+    linear_code: bool = by_other_keys()
     output: Annotated[Literal["auto", "sigmoid", "linear"], AnyCase] = "auto"
     tied: bool = False
-    init_gain: Positive = _by_other_keys()
+    init: Init = "uniform"
+    init_gain: Positive = by_other_keys()
 
     loss: Annotated[Literal["squared", "cross_entropy"], AnyCase] = "squared"
-    corruption: Annotated[tuple[Share, ...], OneOrMany] = _by_other_keys()
+    corruption: Annotated[tuple[Share, ...], OneOrMany] = by_other_keys()
     scale_unmasked: bool = True
 
     optimiser: OptimiserName = "sgd"
@@ -130,6 +132,8 @@ class TrainingSettings(Section):
             raise ValueError("a module is trained on `loss: squared`")
         if self.layer == "rbm" and (self.activation != "sigmoid" or any(self.corruption)):
             raise ValueError("`layer: rbm` needs `activation: sigmoid` and `corruption: 0`")
+        if self.init == "paired" and self.activation == "sigmoid":
+            raise ValueError("`init: paired` needs `activation: gelu` or `relu`")
         if self.schedules == (JOINT,) and (self.layer == "rbm" or self.fine_tune_epochs):
             key = "layer: rbm" if self.layer == "rbm" else "fine_tune_epochs"
             raise ValueError(f"`{key}` needs the schedule interleaved or layerwise")

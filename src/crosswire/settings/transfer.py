@@ -5,7 +5,8 @@ from typing import Annotated
 from pydantic import AfterValidator, Field
 
 from crosswire.settings.base import AnyCase, Count, OneOrMany
-from crosswire.settings.training import TrainingSettings, plug_in
+from crosswire.settings.sweep import Sweeping
+from crosswire.settings.training import plug_in
 
 REST = "rest"
 MAX_SEEDS = 1_000
@@ -33,7 +34,7 @@ Curriculum = Annotated[str, AfterValidator(_tidy)]
 Curricula = Annotated[tuple[Curriculum, ...], OneOrMany, AfterValidator(_distinct)]
 
 
-class TransferSettings(TrainingSettings):
+class TransferSettings(Sweeping):
     """The `transfer` section."""
 
     seeds: Annotated[Count, Field(le=MAX_SEEDS)] = 20
@@ -46,7 +47,3 @@ class TransferSettings(TrainingSettings):
     )
     epochs_per_layer: Count = 166
     metric: Annotated[str, AnyCase, plug_in("metrics")] = "stack"
-
-    @property
-    def training(self) -> TrainingSettings:
-        return TrainingSettings(**self.model_dump(include=set(TrainingSettings.model_fields)))

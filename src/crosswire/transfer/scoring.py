@@ -20,13 +20,15 @@ def load_split(backend: Backend, data: Path, split: str, most: int | None = None
     return backend.array(np.load(data / f"{split}.npy", mmap_mode="r")[:most])[None]
 
 
-def score_block(path: Path, datasets: Mapping[str, Path], device: str) -> list[dict[str, Any]]:
-    """Every model of a block on each prepared folder's test split."""
+def score_block(
+    path: Path, datasets: Mapping[str, Path], device: str, split: str = "test"
+) -> list[dict[str, Any]]:
+    """Every model of a block on one split of each prepared folder."""
     backend, block = compute.select(device), load_block(path)
     metrics = {m: importlib.import_module(f"crosswire.metrics.{m}") for m in plug_ins("metrics")}
     rows = []
     with backend.memory_advice(MEMORY_ADVICE):
-        tests = {name: load_split(backend, data, "test") for name, data in datasets.items()}
+        tests = {name: load_split(backend, data, split) for name, data in datasets.items()}
         for schedule in block.states:
             learner = block.learner(backend, schedule)
             for name, test in tests.items():

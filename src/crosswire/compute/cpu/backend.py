@@ -5,7 +5,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from crosswire.compute.adam import adam_factors
 from crosswire.compute.backend import (
     ACTIVATIONS,
     Activation,
@@ -45,6 +44,7 @@ class CpuBackend(Backend):
     xp = np
     name = "cpu"
     description = "the CPU"
+    working_bytes = 4 << 20  # they should stay in the cache
 
     def host(self, array: Array) -> NDArray[Any]:
         return np.array(array)
@@ -123,23 +123,22 @@ class CpuBackend(Backend):
         output_bias: Moments | None = None,
         decay: float = 0.0,
     ) -> None:
-        kept, own_rate, unbias = adam_factors(rate, steps, decay)
         share = np.float32(1 / deltas.shape[1])
 
-        def move(moments: Moments, seed: int, gradient: Array, kept: Array) -> None:
+        def move(moments: Moments, seed: int, gradient: Array, decay: float) -> None:
             arrays = (array[seed].ravel() for array in moments)
-            elementwise.apply_adam(*arrays, gradient.ravel(), kept, own_rate[seed], unbias[seed])
+            elementwise.apply_adam(*arrays, gradient.ravel(), rate[seed], steps[seed], decay)
 
         for seed in range(len(weights.value)):
             own = [term[seed % len(term)] for term in (inputs, deltas, *(minus or ()))]
             gradient = own[0].T @ (own[1] * share)
             if minus:
                 gradient -= own[2].T @ (own[3] * share)
-            move(weights, seed, gradient, kept[seed])
+            move(weights, seed, gradient, float(decay))
             for side, bias in enumerate((input_bias, output_bias)):
                 if bias is not None:
                     terms = own[side] - own[side + 2] if minus else own[side]
-                    move(bias, seed, terms.sum(0) * share, np.float32(1))
+                    move(bias, seed, terms.sum(0) * share, 0.0)
 
     def uniform(self, keys: Array, units: int, stream: int = 0) -> Array:
         draws = np.empty((*keys.shape, units), np.float32)

@@ -5,13 +5,13 @@ from typing import Any
 import numpy as np
 from numpy import float32, uint32
 
-from crosswire.compute.adam import adam
+from crosswire.compute.adam import adam, adam_factors
 from crosswire.compute.backend import ACTIVATIONS
 from crosswire.compute.cpu.jit import inlined, kernel
 from crosswire.compute.cpu.scalars import ZERO, branch, draw, gelu, sigmoid
 
 _SIGMOID, _RELU = ACTIVATIONS.index("sigmoid"), ACTIVATIONS.index("relu")
-_adam = inlined(adam)
+_adam, _adam_factors = inlined(adam), inlined(adam_factors)
 
 
 @kernel
@@ -38,8 +38,9 @@ def apply_gelu(sums: Any, slopes: Any) -> None:
 
 @kernel
 def apply_adam(
-    value: Any, mean: Any, square: Any, gradient: Any, kept: Any, rate: Any, unbias: Any
+    value: Any, mean: Any, square: Any, gradient: Any, rate: Any, steps: Any, decay: Any
 ) -> None:
+    kept, rate, unbias = _adam_factors(rate, steps, decay)
     for i in range(len(value)):
         moved = _adam(value[i], mean[i], square[i], gradient[i], kept, rate, unbias)
         value[i], mean[i], square[i] = moved

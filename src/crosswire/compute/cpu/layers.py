@@ -16,6 +16,7 @@ _STRIP = 8 * LANES
 _PANEL = 48
 # A product that skips zeros runs at about half the rate of one that does not.
 _MOST_NONZERO = 0.45
+_COUNTED_AT_ONCE = 2048
 # A velocity that only decays would end as a denormal, which is slow.
 _AT_REST = float32(1e-30)
 
@@ -24,10 +25,14 @@ _sparse_tile = tile(1, 8)
 
 @kernel
 def is_sparse(matrix: Any) -> bool:
-    nonzero = 0
-    for value in matrix.ravel():
-        nonzero += value != 0
-    return bool(nonzero < _MOST_NONZERO * matrix.size)
+    values, nonzero, most = matrix.ravel(), 0, _MOST_NONZERO * matrix.size
+    for start in range(0, len(values), _COUNTED_AT_ONCE):
+        part = values[start : start + _COUNTED_AT_ONCE]
+        for place in range(len(part)):
+            nonzero += part[place] != 0
+        if nonzero >= most:
+            break
+    return bool(nonzero < most)
 
 
 @helper

@@ -40,6 +40,7 @@ def _stride(array: Array, axis: int) -> np.int64:
 
 class CudaBackend(Backend):
     name = "cuda"
+    working_bytes = 2 << 30
 
     def __init__(self, device: Device, tiling: ProductLayout | None = None) -> None:
         self.device, self.xp, self.description = device, device.xp, f"the GPU ({device.name})"
@@ -166,7 +167,7 @@ class CudaBackend(Backend):
     def _descend(self, kind: str, moved: list[Any], terms: list[Array], rule: list[Any]) -> None:
         """`moved` has the arrays, if any, of the weights, the input bias and the output bias."""
         arrays = [array for each in moved for array in (*(each or ()), None, None, None)[:3]]
-        _, rows, columns = shape = arrays[0].shape
+        _, rows, columns = shape = moved[0][0].shape
         self._product(
             kind,
             terms,

@@ -1,0 +1,144 @@
+"""The plans of the worth study, laid out as the transfer study's are.
+
+A `start` is a source, or the target itself for the arms that need none.
+"""
+
+from functools import cache
+from itertools import pairwise
+from typing import Any
+
+from crosswire.errors import InputError
+from crosswire.pipeline.recipes import Plan, Recipe
+from crosswire.pipeline.resources import Request
+from crosswire.pipeline.study import Study
+from crosswire.pipeline.wildcards import format_seeds, parse_seeds
+from crosswire.settings.datasets import origin_name
+from crosswire.transfer.plan import seed_blocks
+
+_SHAPE = "shape."  # no data set has a dot in its name
+_ARMS_A_JOB, _RUNS_A_ROUND = 3, 7
+
+
+class Worth:
+    def __init__(self, study: Study) -> None:
+        self.study, self.sources, self.job = study, study.sources, study.job
+        self.settings, self.pairs = study.settings.worth, study.settings.worth_pairs()
+        training, self.learner = study.keyed_training(self.settings.training)
+        self.training = training | {"spread": self.settings.spread}
+        self.varied = cache(lambda variant: Worth(study.varied(variant)))
+
+    def groups(self, target: str) -> Plan:
+        return Plan({}, {"patches": self._patches(target)}, self.study.estimates.patches(target))
+
+    def starts(self, start: str, like: str, seeds: str) -> Plan:
+        """`like` is the target, or just its shape if that is all that the start depends on."""
+        settings: dict[str, Any] = {**self.training, "updates": self.settings.source_updates}
+        inputs: dict[str, Any] = {}
+        if start == like:
+            settings["target"], inputs = self._target(like)
+        elif like.startswith(_SHAPE):
+            settings["shape"] = list(map(int, like.removeprefix(_SHAPE).split("x")))
+        else:
+            inputs["patches"] = self._patches(like)
+        if self.study.settings.is_generated(start):
+            settings["generated"] = start
+        elif start != like:
+            inputs["source"] = self._patches(start)
+            if "patches" in inputs and self.sources.may_overlap(start, like):
+                inputs["origin"] = self._origin(start)
+                inputs["target_origin"] = self._origin(like)
+        updates = 2 * self.settings.source_updates * len(self.settings.hidden)
+        rows = self.settings.source_updates * self.settings.batch_size
+        request = self._request(like, seeds, updates, {"worth.source_updates": 4 * rows})
+        return Plan(settings, inputs, request, chosen=self.learner)
+
+    def search(self, target: str, start: str, seeds: str) -> Plan:
+        plan, search = self._on_amounts(target, start, seeds), self.settings.search
+        plan.settings["search"] = search
+        wide = _RUNS_A_ROUND * search.rounds
+        updates = sum(n * (wide if n <= search.tuned_up_to else 1) for n in search.updates)
+        updates *= _ARMS_A_JOB * len(self.settings.amounts)
+        plan.request = self._request(target, seeds, updates, self._held_rows(seeds))
+        return plan
+
+    def linear(self, target: str, start: str, seeds: str) -> Plan:
+        return self._on_amounts(target, start, seeds)
+
+    def table(self) -> Plan:
+        files, starts = self.results()
+        settings = self.settings.model_dump(include={"margin", "amounts"})
+        settings |= {"pairs": self.pairs, "starts": starts}
+        return Plan(settings, {"results": files})
+
+    def sweep(self) -> Plan:
+        points = self.study.swept("worth")
+        files = [file for number, _ in points for file in self.varied(number).results()[0]]
+        settings = self.table().settings | {"points": [point for _, point in points]}
+        return Plan(settings, {"results": files})
+
+    def results(self) -> tuple[list[Recipe], list[tuple[str, str]]]:
+        """Every job that the table reads, and the start and the target of each."""
+        if not self.pairs:
+            raise InputError("worth.pairs: is empty. List a source and a target, as in [a+b]")
+        blocks = seed_blocks(self.settings.repeats, self.settings.repeats_per_job)
+        own = [(target, target) for _, target in self.pairs]
+        jobs = {
+            self.job(rule, target, start, format_seeds(seeds)): (start, target)
+            for start, target in [*own, *self.pairs]
+            for rule in ("worth_search", "worth_linear")
+            if rule == "worth_search" or start == target or self._labelled(target)
+            for seeds in blocks
+        }
+        return list(jobs), list(jobs.values())
+
+    def _on_amounts(self, target: str, start: str, seeds: str) -> Plan:
+        about, inputs = self._target(target)
+        settings = {**self.training, "target": about, "amounts": self.settings.amounts}
+        settings["second_fresh"] = self.settings.second_fresh and start == target
+        inputs["starts"] = self.job("worth_starts", start, self._like(start, target), seeds)
+        request = self._request(target, seeds, 10_000, self._held_rows(seeds))
+        return Plan(settings, inputs, request, chosen=self.learner)
+
+    def _target(self, target: str) -> tuple[dict[str, Any], dict[str, Any]]:
+        about = self.settings.model_dump(include={"folds", "validation_rows"})
+        inputs = {"patches": self._patches(target), "groups": self.job("worth_groups", target)}
+        return about | {"labelled": self._labelled(target)}, inputs
+
+    def _like(self, start: str, target: str) -> str:
+        """Targets of one shape share a source's networks, unless it may hold some of their data."""
+        generated = self.study.settings.is_generated(start)
+        if start == target or (not generated and self.sources.may_overlap(start, target)):
+            return target
+        pictures = self.sources.origin(target).kind in ("images", "audio")
+        fits = not generated and self.sources.shaped(start, target) == start
+        shape = target in self.study.settings.datasets and self.sources.sample_shape(target)
+        return _SHAPE + "x".join(map(str, shape)) if shape and (pictures or fits) else target
+
+    def _labelled(self, target: str) -> bool:
+        return "labels" in self.sources.origin(target).roles()
+
+    def _patches(self, name: str) -> Recipe:
+        """Not screened against Table 1's splits, since this study deals its own."""
+        listed = origin_name(self.sources.datasets, name) == name
+        return self.job("patches", name) if listed else self.study.unwhitened(name)
+
+    def _origin(self, name: str) -> Recipe:
+        """The patches that know their files, and from which those of `name` come one for one."""
+        origin = origin_name(self.sources.datasets, name)
+        return self._patches(name) if origin == name else self.study.unwhitened(origin)
+
+    def _held_rows(self, seeds: str) -> dict[str, int]:
+        return {"worth.amounts": 4 * len(parse_seeds(seeds)) * (self.settings.amounts[-1] + 1100)}
+
+    def _request(self, like: str, seeds: str, updates: int, rows: dict[str, int]) -> Request:
+        """For `updates` a repeat, with these numbers of `rows` in memory."""
+        known = like in self.sources.datasets and self.sources.shape(like)
+        width, repeats = known[1] if known else 1024, len(parse_seeds(seeds))
+        weights = 2 * sum(a * b for a, b in pairwise((width, *self.settings.hidden)))
+        work = repeats * updates * self.settings.batch_size * weights
+        memory = {key: 4.0 * count * width for key, count in rows.items()}
+        memory["worth.hidden or worth.repeats_per_job"] = 64 * repeats * weights
+        memory[f"the width of {like}"] = 32 * width**2
+        return Request(
+            memory, work * (60 if self.settings.module else 8) / self.study.estimates.speed
+        )

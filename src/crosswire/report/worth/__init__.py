@@ -1,0 +1,1 @@
+"""The worth study's scores, table, answer and figure."""
