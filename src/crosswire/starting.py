@@ -58,7 +58,7 @@ def start_pair(folder: Path, source: str, target: str) -> None:
     _write(config, "\n".join(lines) + "\n")
     print(
         f"Wrote {config}; check its labels and groups. In {folder}, run:\n"
-        "crosswire run results/table1.csv --configfile config/deep.yaml config/config.yaml"
+        "crosswire run results/worth.csv"
     )
 
 

@@ -1,5 +1,7 @@
 """Everything above the primitives, on the CUDA back end against the CPU."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 
@@ -7,6 +9,7 @@ from crosswire import storage
 from crosswire.association.judge import train_judges
 from crosswire.association.studies import STUDIES
 from crosswire.data.digits import Digits
+from crosswire.data.layout import Layout
 from crosswire.data.whitening import Whitener
 from crosswire.models.draws import Draws
 from crosswire.models.learner import Design, create
@@ -16,6 +19,11 @@ from crosswire.models.trainer import examples, train_phase
 from crosswire.report.tables import read_table
 from crosswire.settings.association import AssociationSettings, RBMSettings
 from crosswire.settings.training import TrainingSettings
+from crosswire.settings.worth import WorthSettings
+from crosswire.worth.contest import Contest
+from crosswire.worth.search import Entry
+from crosswire.worth.starts import Start
+from crosswire.worth.target import Part, Sample
 
 # A loop runs its first epoch, records the second and replays the third.
 BRIEF = {"batch_size": 8, "epochs": 3}
@@ -129,3 +137,26 @@ def test_a_module_on_the_cuda_back_end_matches_the_cpu(card, cpu, checkout):
     )
     losses = [train_phase(create(b, design), range(2), examples(b, rows)) for b in (card, cpu)]
     np.testing.assert_allclose(*losses, rtol=1e-3)
+
+
+@pytest.mark.parametrize("classes", [0, 2])
+def test_a_worth_contest_matches_the_cpu(card, cpu, classes):
+    # Paired weights have gradients of zero at first, whose rounding Adam would magnify.
+    generator = np.random.default_rng(0)
+    settings = WorthSettings(hidden=[6, 2], init="uniform").training
+    target = SimpleNamespace(layout=Layout((5,), "t"), classes=classes)
+
+    def part(count):
+        rows = generator.standard_normal((count, 5), np.float32)
+        return Part(rows, np.intp(rows[:, 0] > 0) * (classes > 0))
+
+    samples = {n: Sample(part(9), part(4), part(6 + n), np.ones(5, np.float32)) for n in (0, 1)}
+    designs = [Design(settings, "joint", (n,), (5,), "linear", classes) for n in samples]
+    states = [{k: a[0] for k, a in create(cpu, each).learned().items()} for each in designs]
+    starts = [Start("fresh", n, n, state) for n, state in enumerate(states)]
+    entries = [Entry(0, (0, 0, 0, 1)), Entry(1, (1, -1, 2, 1)), Entry(1, (1, 0, 0, 0))]
+    found, expected = (
+        Contest(backend, settings, 0.3, target, samples, starts)(5, entries, np.full(2, np.inf))
+        for backend in (card, cpu)
+    )
+    np.testing.assert_allclose(found, expected, rtol=1e-3)

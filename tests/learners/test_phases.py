@@ -96,3 +96,14 @@ def test_rbm_layers_stay_tied_until_fine_tuning(build, cpu, rows):
         train_phase(stack, range(2), examples(cpu, rows))
         weights = stack.layers[1].weights
         assert np.array_equal(weights.encoder, weights.decoder) == (not epochs)
+
+
+@pytest.mark.parametrize("activation", ["gelu", "relu"])
+def test_paired_weights_start_as_a_random_projection(build, cpu, rows, activation):
+    stack = build(hidden=[8, 6, 2], activation=activation, init="paired", corruption=0)
+    inputs = cpu.array(rows)[None]
+    through = lambda signal: stack.decode(stack.encode(signal))  # noqa: E731
+    once = through(inputs)
+    np.testing.assert_allclose(through(-3 * inputs), -3 * once, atol=1e-5)
+    np.testing.assert_allclose(through(once), once, atol=1e-5)
+    assert np.linalg.matrix_rank(once[0], 1e-4) == 2

@@ -32,7 +32,7 @@ def with_covariance_of(rows: Rows) -> Rows:
 
 
 def _dead_leaves(generator: np.random.Generator, count: int, side: int) -> Rows:
-    """Grey discs that hide each other, with radii of density 1 / r^3 (Lee and others 2001)."""
+    """Grey discs that hide each other, with radii of density 1 / r^3, so alike at every scale."""
     pictures = np.repeat(generator.random(count, np.float32), side**2).reshape(count, side, side)
     places = (np.arange(side, dtype=np.float32) + 0.5) / side
     for across, down, size, grey in generator.random((_LEAVES, 4, count, 1, 1), np.float32):

@@ -167,7 +167,7 @@ class Stack(Learner):
     def _paired(self, depth: int, shape: tuple[int, int], paired: tuple[bool, bool]) -> Array:
         """A random rotation between units that come in pairs of opposite sign, on either side.
 
-        GELU and ReLU have f(x) - f(-x) = x, so the network starts linear (Balduzzi et al. 2017).
+        GELU and ReLU have f(x) - f(-x) = x, so the network starts out linear.
         """
         halves = [-(-size // (1 + pairs)) for size, pairs in zip(shape, paired, strict=True)]
         below, above = ([1, -1] if pairs else [1] for pairs in paired)

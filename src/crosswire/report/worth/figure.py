@@ -58,7 +58,7 @@ def _draw_savings(axes: Axes, table: pd.DataFrame) -> None:
         # Side by side, so that no interval hides another.
         amounts, look = rows["amount"] * 1.07 ** (place - (len(arms) - 1) / 2), LOOKS[str(arm)]
         axes.vlines(amounts, rows["ci_low"], rows["ci_high"], look["color"], linewidth=1)
-        axes.plot(amounts, rows["estimate"], markersize=4, **look | {"linestyle": ""})
+        axes.plot(amounts, rows["estimate"], look["marker"], color=look["color"], markersize=4)
     axes.axhline(0, color=LOOKS["fresh"]["color"], linewidth=0.8)
     lowest = min(_WIDEST_VIEW[0], table["estimate"].min() * 1.1)
     axes.set_ylim(*np.clip(axes.get_ylim(), lowest, _WIDEST_VIEW[1]))
