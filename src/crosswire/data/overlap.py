@@ -68,7 +68,7 @@ def training_rows(dataset: SourcedDataset, digest: str, index: Path) -> int | No
             return None
         keys = _remembered_marks(dataset, digest, index)
         return len(array_splits(dataset.source, keys, Fields(), dataset.patches)[0]["train"])
-    if dataset.one_patch_a_file or (dataset.kind == "images" and _is_idx(dataset, digest, index)):
+    if dataset.one_patch_a_file or (dataset.kind == "images" and is_idx(dataset, digest, index)):
         return None
     return split_sizes(dataset.patches)["train"]
 
@@ -108,7 +108,7 @@ def _has_fields(dataset: ArrayDataset) -> bool:
     return bool(next(array_chunks(dataset, locate(dataset.source))).fields)
 
 
-def _is_idx(dataset: SourcedDataset, digest: str, index: Path) -> bool:
+def is_idx(dataset: SourcedDataset, digest: str, index: Path) -> bool:
     if downloads(dataset.source):
         return dataset.source in CATALOGUE and CATALOGUE[dataset.source].holds == "digits"
     return bool(_remembered(index, ["idx", digest], partial(holds_idx, locate(dataset.source))))

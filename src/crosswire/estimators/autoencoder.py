@@ -10,9 +10,9 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
 from crosswire.data.rows import Rows
+from crosswire.data.units import restored
 from crosswire.estimators.coding import decode_rows, encode_rows
 from crosswire.estimators.stacked import ROW_VARIANCE, Stacked
-from crosswire.estimators.units import restored
 from crosswire.models.learner import first_output
 
 _ROWS_CHECKED = 1000

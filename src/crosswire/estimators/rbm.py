@@ -5,6 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+from scipy.special import expit
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils import Tags, check_array, check_random_state, check_scalar
 from sklearn.utils.validation import check_is_fitted, validate_data
@@ -12,10 +13,10 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from crosswire import compute
 from crosswire.compute.backend import Array
 from crosswire.data.rows import Rows
+from crosswire.data.units import mean_and_spread, nearly_binary, rescaled, restored, unchanged_units
 from crosswire.errors import InputError
 from crosswire.estimators.epochs import default_epochs, whole_batches
-from crosswire.estimators.units import mean_and_spread, rescaled, restored, unchanged_units
-from crosswire.models import rbm
+from crosswire.models import likelihood, rbm
 from crosswire.models.draws import Draws
 from crosswire.settings.association import RBMSettings
 from crosswire.settings.training import MAX_WIDTH
@@ -24,15 +25,7 @@ _RATES = {"binary": 0.1, "gaussian": 0.003}
 # A step moves a hidden unit's sum in proportion to its inputs, so wider rows need lower rates.
 _WIDEST_AT_FULL_RATE = 1024
 _USUAL_EPOCHS, _FEWEST_UPDATES = 20, 1000
-_LEAST_SHARE_OF_BINARY_VARIANCE = 0.4
-
-
-def _nearly_binary(rows: NDArray[Any]) -> bool:
-    """Whether rows lie in [0, 1] and vary enough to be heard over the noise of binary units."""
-    if rows.min() < 0 or rows.max() > 1:
-        return False
-    mean, spread = mean_and_spread(rows)
-    return bool(spread**2 >= _LEAST_SHARE_OF_BINARY_VARIANCE * np.mean(mean * (1 - mean)))
+_EXACT_UNASKED = 20  # units
 
 
 class RBM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # type: ignore[misc]
@@ -78,7 +71,7 @@ class RBM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # 
             raise InputError(f"visible: expected auto, binary or gaussian, not {self.visible!r}")
         check_scalar(self.n_components, "n_components", Integral, min_val=1, max_val=MAX_WIDTH)
         values = validate_data(self, X)
-        binary = self.visible == "binary" or (self.visible == "auto" and _nearly_binary(values))
+        binary = self.visible == "binary" or (self.visible == "auto" and nearly_binary(values))
         self.visible_ = "binary" if binary else "gaussian"
         unchanged = unchanged_units(values.shape[1])
         self.mean_, self.scale_ = unchanged if binary else mean_and_spread(values)
@@ -94,6 +87,7 @@ class RBM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # 
         self.components_ = host(machine.weights)[0].T
         self.intercept_visible_ = host(machine.visible_bias)[0]
         self.intercept_hidden_ = host(machine.hidden_bias)[0]
+        self.visible_mean_ = rows.mean(0, dtype=float)
         self._n_features_out = self.n_components
         return self
 
@@ -114,11 +108,58 @@ class RBM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # 
         machine, visible = self._machine_with(X)
         return machine.backend.host(machine.free_energy(visible)[0])
 
+    def score_samples(
+        self, X: ArrayLike, method: str = "auto", steps: int = 10_000, chains: int | None = None
+    ) -> NDArray[np.float64]:
+        """Each row's log-likelihood in nats, or with Gaussian units its log density.
+
+        `method` is `exact`, `ais`, or `reverse`, which anneals anew for every row. `auto` is exact
+        up to 20 units. Annealing takes `steps`, in 100 `chains`, or in reverse 10 for each row.
+        """
+        machine, visible = self._machine_with(X)
+        units = likelihood.enumerated_units(machine)
+        if method == "auto":
+            method = "exact" if units <= _EXACT_UNASKED else "ais"
+        if method not in ("exact", "ais", "reverse"):
+            raise InputError(f"method: expected auto, exact, ais or reverse, not {method!r}")
+        if method == "exact" and units > likelihood.MOST_EXACT_UNITS:
+            raise InputError(
+                f"method: exact would sum 2^{units} states; it takes at most "
+                f"{likelihood.MOST_EXACT_UNITS} units"
+            )
+        check_scalar(steps, "steps", Integral, min_val=1)
+        if chains is not None:
+            check_scalar(chains, "chains", Integral, min_val=1)
+        annealing = likelihood.Annealing(machine, self.visible_mean_, self._draws(0).keys(), steps)
+        stretch = self.n_features_in_ * np.log(self.scale_)
+        if method == "reverse":
+            return np.asarray(annealing.reverse_log_likelihoods(visible, chains or 10) - stretch)
+        exact = method == "exact"
+        total = (
+            likelihood.exact_log_partition(machine)
+            if exact
+            else annealing.log_partition(chains or 100)
+        )
+        return np.asarray(-self.free_energy(X).astype(float) - total - stretch)
+
+    def score(self, X: ArrayLike, y: object = None) -> float:
+        """The mean of `score_samples`."""
+        return float(self.score_samples(X).mean())
+
     def gibbs(self, X: ArrayLike, steps: int = 1, random_state: Any = None) -> NDArray[Any]:
         """Draws of the visible units, after `steps` rounds of Gibbs sampling from each row."""
         machine, visible = self._machine_with(X)
         keys = machine.backend.row_keys(self._draws(random_state).keys(), visible.shape[1])
         return self._in_data_units(machine, machine.gibbs(visible, keys, steps))
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """A pickle of format 1 lacks the training rows' means, for which the biases stand in."""
+        if "components_" in state:
+            bias = state["intercept_visible_"]
+            state = {
+                "visible_mean_": expit(bias) if state["visible_"] == "binary" else bias
+            } | state
+        super().__setstate__(state)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -12,8 +12,8 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from crosswire import compute
 from crosswire.data.rows import Rows
+from crosswire.data.units import mean_and_spread, rescaled, unchanged_units
 from crosswire.estimators.epochs import default_epochs, whole_batches
-from crosswire.estimators.units import mean_and_spread, rescaled, unchanged_units
 from crosswire.learners.stack import Stack
 from crosswire.models.learner import Design, first_output
 from crosswire.models.loop import State, prefixed, under

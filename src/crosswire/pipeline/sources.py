@@ -7,7 +7,7 @@ from math import prod
 
 from crosswire import catalogue
 from crosswire.data.digest import source_digest
-from crosswire.data.overlap import may_overlap, most_rows, sample_shape, training_rows
+from crosswire.data.overlap import is_idx, may_overlap, most_rows, sample_shape, training_rows
 from crosswire.errors import naming
 from crosswire.models import user_code
 from crosswire.pipeline.job import SOURCE_INDEX
@@ -94,6 +94,13 @@ class Sources:
         return self.digest(
             self.origin(name).source, self.origin(name).kind, f"datasets.{name}.source"
         )
+
+    def labelled(self, name: str) -> bool:
+        """idx files bring their labels unasked, unless the config says `labels: none`."""
+        dataset = self.origin(name)
+        unasked = dataset.labels is None and dataset.kind in ("array", "images")
+        idx = unasked and is_idx(dataset, self.digest_of(name), SOURCE_INDEX)
+        return idx or "labels" in dataset.roles()
 
     def same_size(self, first: str, second: str) -> bool:
         """Whether two data sets are sure to have equally many training rows."""

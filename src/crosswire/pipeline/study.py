@@ -13,7 +13,7 @@ from crosswire.pipeline.recipes import Plan, Recipe
 from crosswire.pipeline.resources import Estimates
 from crosswire.pipeline.sources import Sources
 from crosswire.pipeline.wildcards import format_course, format_seeds, parse_course, parse_seeds
-from crosswire.settings.datasets import DerivedDataset, ResizedDataset
+from crosswire.settings.datasets import DerivedDataset, ResizedDataset, origin_name
 from crosswire.settings.training import TrainingSettings, plug_ins
 from crosswire.transfer.controls import datasets_of, target_of
 from crosswire.transfer.plan import course_of, seed_blocks
@@ -79,6 +79,11 @@ class Study:
         if isinstance(self.settings.all_datasets.get(dataset), ResizedDataset):
             return self.job("resize", dataset)
         return self.job("screen" if self.sources.overlapping(dataset) else "patches", dataset)
+
+    def unscreened(self, dataset: str) -> Recipe:
+        """The patches for a study that deals splits of its own, and so ignores Table 1's."""
+        listed = origin_name(self.sources.datasets, dataset) == dataset
+        return self.job("patches", dataset) if listed else self.unwhitened(dataset)
 
     def models(self, course: str) -> list[Recipe]:
         blocks = seed_blocks(self.transfer.seeds, self.transfer.seeds_per_job)

@@ -28,7 +28,9 @@ class Worth:
         self.varied = cache(lambda variant: Worth(study.varied(variant)))
 
     def groups(self, target: str) -> Plan:
-        return Plan({}, {"patches": self._patches(target)}, self.study.estimates.patches(target))
+        return Plan(
+            {}, {"patches": self.study.unscreened(target)}, self.study.estimates.patches(target)
+        )
 
     def starts(self, start: str, like: str, seeds: str) -> Plan:
         """`like` is the target, or just its shape if that is all that the start depends on."""
@@ -39,11 +41,11 @@ class Worth:
         elif like.startswith(_SHAPE):
             settings["shape"] = list(map(int, like.removeprefix(_SHAPE).split("x")))
         else:
-            inputs["patches"] = self._patches(like)
+            inputs["patches"] = self.study.unscreened(like)
         if self.study.settings.is_generated(start):
             settings["generated"] = start
         elif start != like:
-            inputs["source"] = self._patches(start)
+            inputs["source"] = self.study.unscreened(start)
             if "patches" in inputs and self.sources.may_overlap(start, like):
                 inputs["origin"] = self._origin(start)
                 inputs["target_origin"] = self._origin(like)
@@ -86,7 +88,7 @@ class Worth:
             self.job(rule, target, start, format_seeds(seeds)): (start, target)
             for start, target in [*own, *self.pairs]
             for rule in ("worth_search", "worth_linear")
-            if rule == "worth_search" or start == target or self._labelled(target)
+            if rule == "worth_search" or start == target or self.sources.labelled(target)
             for seeds in blocks
         }
         return list(jobs), list(jobs.values())
@@ -101,8 +103,11 @@ class Worth:
 
     def _target(self, target: str) -> tuple[dict[str, Any], dict[str, Any]]:
         about = self.settings.model_dump(include={"folds", "validation_rows"})
-        inputs = {"patches": self._patches(target), "groups": self.job("worth_groups", target)}
-        return about | {"labelled": self._labelled(target)}, inputs
+        inputs = {
+            "patches": self.study.unscreened(target),
+            "groups": self.job("worth_groups", target),
+        }
+        return about | {"labelled": self.sources.labelled(target)}, inputs
 
     def _like(self, start: str, target: str) -> str:
         """Targets of one shape share a source's networks, unless it may hold some of their data."""
@@ -114,18 +119,10 @@ class Worth:
         shape = target in self.study.settings.datasets and self.sources.sample_shape(target)
         return _SHAPE + "x".join(map(str, shape)) if shape and (pictures or fits) else target
 
-    def _labelled(self, target: str) -> bool:
-        return "labels" in self.sources.origin(target).roles()
-
-    def _patches(self, name: str) -> Recipe:
-        """Not screened against Table 1's splits, since this study deals its own."""
-        listed = origin_name(self.sources.datasets, name) == name
-        return self.job("patches", name) if listed else self.study.unwhitened(name)
-
     def _origin(self, name: str) -> Recipe:
         """The patches that know their files, and from which those of `name` come one for one."""
         origin = origin_name(self.sources.datasets, name)
-        return self._patches(name) if origin == name else self.study.unwhitened(origin)
+        return self.study.unscreened(name) if origin == name else self.study.unwhitened(origin)
 
     def _held_rows(self, seeds: str) -> dict[str, int]:
         return {"worth.amounts": 4 * len(parse_seeds(seeds)) * (self.settings.amounts[-1] + 1100)}

@@ -9,6 +9,7 @@ from crosswire.data.rows import Rows, spans
 
 # A spread this far below the values themselves is the rounding of their mean.
 _ROUNDING = 1e-12
+_LEAST_SHARE_OF_BINARY_VARIANCE = 0.4
 
 
 def unchanged_units(columns: int) -> tuple[NDArray[Any], float]:
@@ -28,6 +29,14 @@ def mean_and_spread(rows: NDArray[Any]) -> tuple[NDArray[Any], float]:
     share = float(np.sqrt(squares / rows.size))
     spread = size * share if share > _ROUNDING else size
     return mean.astype(np.result_type(rows.dtype, np.float32)), spread
+
+
+def nearly_binary(rows: NDArray[Any]) -> bool:
+    """Whether rows lie in [0, 1] and vary enough to be heard over the noise of binary units."""
+    if rows.min() < 0 or rows.max() > 1:
+        return False
+    mean, spread = mean_and_spread(rows)
+    return bool(spread**2 >= _LEAST_SHARE_OF_BINARY_VARIANCE * np.mean(mean * (1 - mean)))
 
 
 def rescaled(rows: NDArray[Any], mean: NDArray[Any], scale: float) -> Rows:
