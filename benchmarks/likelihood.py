@@ -1,6 +1,6 @@
 """RBMs' log-likelihoods on MNIST, whose pixels are drawn as 0 or 1 by their shades. Needs --digits.
 
-Settings were chosen on the last 10,000 training images. The models here train on all 60,000.
+The small models' rate was chosen on the last 10,000 training images. Here all 60,000 train.
 """
 
 import sys
@@ -23,7 +23,7 @@ def trained(rows: Any, units: int, epochs: int, rate: float) -> RBM:
 
 def measure(train: Any, test: Any) -> dict[str, Any]:
     small, medium, large = (
-        trained(train, *each) for each in [(16, 50, 0.01), (20, 50, 0.01), (500, 100, 0.01)]
+        trained(train, *each) for each in [(16, 50, 0.03), (20, 50, 0.03), (500, 100, 0.01)]
     )
     some = test[np.random.default_rng(0).choice(len(test), REVERSED_ROWS, replace=False)]
     forward = large.score_samples(np.vstack([some, test]))

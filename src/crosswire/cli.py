@@ -24,7 +24,7 @@ def main(argv: Sequence[str] | None = None) -> None:
         if options.command == "init":
             init(options)
         else:
-            recall(options.model, options.input, options.output, options.channel)
+            recall(options.model, options.inputs, options.output, options.channel)
     except (InputError, OSError) as error:
         sys.exit(f"Error: {error}")
 
@@ -46,11 +46,15 @@ def _parser() -> argparse.ArgumentParser:
 
     commands.add_parser("run", help="run the workflow in this folder, with Snakemake's arguments")
 
-    cue = commands.add_parser("recall", help="write what a trained memory recalls from an input")
+    cue = commands.add_parser("recall", help="write what a trained memory recalls from some cues")
     cue.add_argument("model", type=Path, metavar="MODEL", help="a memory's .npz file")
-    cue.add_argument("input", type=Path, metavar="INPUT", help="a picture or a recording")
-    cue.add_argument("-o", "--output", type=Path, metavar="FILE", help="a .png, or .wav for speech")
-    cue.add_argument("--channel", metavar="NAME", help="the channel that INPUT belongs to")
+    cues = (
+        "a picture, a recording, or a .npy with NaN where it is hidden; one for each cued channel"
+    )
+    cue.add_argument("inputs", type=Path, nargs="+", metavar="INPUT", help=cues)
+    outputs = "a .png, a .npz for the values, or a .wav for a spoken digit"
+    cue.add_argument("-o", "--output", type=Path, metavar="FILE", help=outputs)
+    cue.add_argument("--channel", action="append", metavar="NAME", help="each INPUT's, in order")
     return parser
 
 
@@ -90,9 +94,9 @@ def _found(argument: str, study: Path) -> str:
     return f"{option}{equals}{next(filter(Path.exists, places), path)}"
 
 
-def recall(model: Path, cue: Path, output: Path | None, channel: str | None) -> None:
+def recall(model: Path, cues: list[Path], output: Path | None, channels: list[str] | None) -> None:
     from crosswire.association.recall import recall_file
 
     logging.basicConfig(format="%(message)s")
     logging.getLogger("crosswire").setLevel(logging.INFO)
-    print(recall_file(model, cue, output, channel))
+    print(recall_file(model, cues, output, channels))

@@ -85,6 +85,12 @@ def tiny():
         "models": {**memories, "backprop": network, "backprop_tuned": network},
         "judges": judges,
         "noise": {"models": {"backprop": {"epochs": 100}, "backprop_tuned": {"epochs": 30}}},
-        "unpaired": {"examples": 10, "dla": memory},
+        "senses": {
+            "repeats": 2,
+            "few": 2,
+            "examples": {"train": 10, "valid": 2, "test": 4},
+            "dla": memory,
+        },
+        "unpaired": {"repeats": 2, "examples": 10, "dla": memory},
         "speech": {**memories, "judges": judges, "examples": {"train": 10, "valid": 2, "test": 4}},
     }

@@ -1,4 +1,4 @@
-"""The four studies through Snakemake, on made-up digits, and `crosswire recall` on their output."""
+"""The digit studies through Snakemake, on made-up digits, and `crosswire recall` on their output."""
 
 import json
 import subprocess
@@ -19,7 +19,7 @@ from crosswire.report.tables import read_table
 pytestmark = pytest.mark.xdist_group("association")
 
 MODELS = {"dla", "dla_no_backfit", "dla_tuned", "backprop", "backprop_tuned", "nearest_neighbour"}
-TARGETS = ("association", "results/association/speech/accuracy.csv")
+TARGETS = ("association", *(f"results/association/{s}/accuracy.csv" for s in ("speech", "senses")))
 PAIRS = [[7, 0], [3, 4], [1, 6]]
 
 
@@ -89,6 +89,25 @@ def test_each_unpaired_condition_trains_another_model(results):
 def test_speech_is_recalled_for_known_and_new_speakers(results):
     for metric in ("accuracy", "accuracy_new_speaker"):
         assert means(results, "speech", metric)["dla_tuned"] > 0.8
+
+
+def test_each_open_question_has_its_contrasts(results):
+    assert means(results, "senses", "accuracy")[["many_triples", "new_sense"]].min() > 0.5
+    table = read_table(results / "senses/questions.csv", ["estimate"])
+    assert table["question"].value_counts(sort=False).tolist() == [6, 6, 6, 2]
+    scores = read_table(results / "senses/scores.csv", ["value"]).query("model == 'many_triples'")
+    found = 100 * scores.groupby("direction")["value"].mean()
+    gain = found["template+speech->image"] - found["template->image"]
+    assert table["estimate"][0] == pytest.approx(gain) and gain > 0
+
+
+def test_a_picture_and_a_recording_together_recall_the_template(results, say, tmp_path):
+    soundfile.write(tmp_path / "six.wav", np.pad(say(6, np.random.default_rng(5)), 4000), 8000)
+    cues = photo(6, tmp_path / "six.png"), "six.wav"
+    printed = crosswire(tmp_path, "recall", results / "senses/dla.npz", *cues, "-o", "out.npz")
+    recalled = dict(np.load(tmp_path / "out.npz"))
+    assert recalled.keys() == {"template"} and "Confidence: " in printed
+    assert abs(TEMPLATES - recalled["template"]).sum((1, 2)).argmin() == 6
 
 
 def test_a_setting_retrains_only_its_own_study(results, section):

@@ -6,18 +6,23 @@ import numpy as np
 import pytest
 
 from crosswire import storage
+from crosswire.association.general import train_channel, train_memories
 from crosswire.association.judge import train_judges
+from crosswire.association.norms import Norms
+from crosswire.association.pairing import Splits
+from crosswire.association.senses import Sense
 from crosswire.association.studies import STUDIES
 from crosswire.data.digits import Digits
 from crosswire.data.layout import Layout
 from crosswire.data.whitening import Whitener
 from crosswire.models.draws import Draws
 from crosswire.models.learner import Design, create
+from crosswire.models.likelihood import Annealing, exact_log_partition
 from crosswire.models.loop import resumable
 from crosswire.models.rbm import RBM
 from crosswire.models.trainer import examples, train_phase
 from crosswire.report.tables import read_table
-from crosswire.settings.association import AssociationSettings, RBMSettings
+from crosswire.settings.association import AssociationSettings, GeneralSettings, RBMSettings
 from crosswire.settings.training import TrainingSettings
 from crosswire.settings.worth import WorthSettings
 from crosswire.worth.contest import Contest
@@ -39,6 +44,7 @@ SETTINGS = AssociationSettings(
     noise=COMPARISON,
     unpaired={"examples": 2, "dla": MEMORY},
     speech=MEMORIES | EXAMPLES,
+    senses={"few": 2, "examples": {"train": 3, "valid": 2, "test": 2}, "dla": MEMORY},
 )
 
 
@@ -137,6 +143,22 @@ def test_a_module_on_the_cuda_back_end_matches_the_cpu(card, cpu, checkout):
     )
     losses = [train_phase(create(b, design), range(2), examples(b, rows)) for b in (card, cpu)]
     np.testing.assert_allclose(*losses, rtol=1e-3)
+
+
+def test_matching_and_likelihoods_match_the_cpu(card, cpu):
+    rows, found = np.random.default_rng(0).random((12, 6), np.float32), []
+    settings = GeneralSettings(**MEMORY, tuning=BRIEF, matching={"units": 3, **BRIEF})
+    senses = [Sense(name, "values", (6,)) for name in "ab"]
+    for backend in (card, cpu):
+        draws, data = Draws(backend, [0]), backend.array(rows)[None]
+        channels = [train_channel(sense, rows, settings, draws) for sense in senses]
+        splits = [Splits(data, data, data)] * 2
+        memory = train_memories(senses, channels, splits, settings, draws)["dla_tuned"]
+        annealing = Annealing(memory.top, np.full(8, 0.5), draws.keys(), steps=3)
+        totals = exact_log_partition(memory.top), annealing.log_partition(2)
+        confidence = Norms.of(memory, [data, data]).agreements[:, 50]
+        found.append([*backend.host(memory.signature(data, 0, data)).ravel(), *totals, *confidence])
+    np.testing.assert_allclose(*found, atol=0.01)
 
 
 @pytest.mark.parametrize("classes", [0, 2])

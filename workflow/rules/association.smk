@@ -1,9 +1,10 @@
-# Wang and Silver's three experiments, and spoken with written digits.
+# Wang and Silver's experiments and open questions, and memories of any data sets.
 
 from crosswire.pipeline.association import Association
+from crosswire.settings.association import OWN_FOLDERS
 
 ASSOCIATION = Association(STUDY)
-# What report.html shows, in order. `speech` is left out: it needs a download of its own.
+# What report.html shows, in order. `speech` and `senses` need a download of their own.
 ASSOCIATION_REPORT = [
     f"results/association/{study}/{name}"
     for study, names in {
@@ -31,7 +32,8 @@ association_outputs = lambda study, tables, figures: [
 
 wildcard_constraints:
     sense="writing|speech",
-    study="digits|noise|unpaired|speech",
+    study="digits|noise|unpaired|speech|senses",
+    memory=rf"(?!(?:{'|'.join(OWN_FOLDERS)})/)[\w-]+",
 
 
 rule association_read:
@@ -112,6 +114,13 @@ use rule association_gather as association_gather_unpaired with:
         study="unpaired",
 
 
+use rule association_gather as association_gather_senses with:
+    output:
+        multiext("results/association/{study}/", "scores.csv", "dla.npz"),
+    wildcard_constraints:
+        study="senses",
+
+
 rule association_digits:
     input:
         planned("association_digits", lambda: ASSOCIATION.report("digits")),
@@ -167,6 +176,61 @@ use rule association_digits as association_speech with:
         **needs("association_speech"),
     params:
         recipe("association_speech"),
+
+
+use rule association_digits as association_senses with:
+    input:
+        planned("association_senses", lambda: ASSOCIATION.report("senses")),
+    output:
+        association_outputs("senses", ["questions", "accuracy"], []),
+    log:
+        "logs/association/senses/report.log",
+    resources:
+        **needs("association_senses"),
+    params:
+        recipe("association_senses"),
+
+
+rule memory:
+    input:
+        planned("memory", ASSOCIATION.memory, final=True),
+    output:
+        folder(
+            "results/association/{memory}/{seed}.{key}",
+            ["scores.csv", "examples.npz", "dla.npz", "dla_tuned.npz"],
+        ),
+    log:
+        "logs/association/{memory}/{seed}.{key}.log",
+    conda:
+        ENVIRONMENT
+    resources:
+        **needs("memory", gpu=True),
+    params:
+        recipe("memory"),
+    script:
+        "../scripts/memory.py"
+
+
+rule memory_report:
+    input:
+        planned("memory_report", ASSOCIATION.memory_report),
+    output:
+        multiext(
+            "results/association/{memory}/",
+            *["scores.csv", "dla.npz", "dla_tuned.npz", "verdict.txt"],
+            *["recall.csv", "recall.md", "recall.tex", "recalled.png", "recalled.pdf"],
+        ),
+    log:
+        "logs/association/{memory}/report.log",
+    localrule: True
+    conda:
+        ENVIRONMENT
+    resources:
+        **needs("memory_report"),
+    params:
+        recipe("memory_report"),
+    script:
+        "../scripts/memory_report.py"
 
 
 rule association:

@@ -19,6 +19,7 @@ NUMBERED = {n: name for (_, name), n in controls.experiment_numbers(CURRICULA).i
 CURVES = {figure: NUMBERED[n] for figure, n in ((7, 2), (8, 6)) if n in NUMBERED}
 DRAWN = [name for name in CURRICULA if name == controls.target_of(name)] or list(CURRICULA)
 SOURCED = [name for name in SETTINGS.datasets if name in STUDY.sources.used]
+APART_FROM_THE_PAGE = ["page", "worth", "worth_sweep", "table1_sweep", "association_senses"]
 
 
 def shown(path, caption, category="Transfer"):
@@ -151,7 +152,7 @@ def page_plan():
     }
     stems = [Path(path).stem for paths in parts.values() for path in paths if path.endswith(".png")]
     fixed = [rule for rule in PLANS if "{" not in root_and_patterns(rule)[1][0]]
-    others = [rule for rule in fixed if rule not in ("page", "worth", "worth_sweep", "table1_sweep")]
+    others = [rule for rule in fixed if rule not in APART_FROM_THE_PAGE]
     settings = {
         "keys": [job(rule).key for rule in others],  # of the files that are named by path below
         "study": SETTINGS,

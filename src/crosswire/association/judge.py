@@ -19,7 +19,7 @@ from crosswire.models.network import Network
 from crosswire.settings.association import Judges, NetworkSettings
 
 # A spectrogram is mid-grey on average, and inputs that all share an offset are learnt slowly.
-_CENTRE: dict[Kind, float] = {"writing": 0.0, "template": 0.0, "speech": 0.5}
+_CENTRE: dict[Kind, float] = {"speech": 0.5}
 
 
 @dataclass
@@ -39,7 +39,7 @@ class Classifier:
         draws: Draws,
     ) -> Self:
         """`rows` is (samples, units), and `draws` has one seed."""
-        backend, centre = draws.backend, _CENTRE[sense.kind]
+        backend, centre = draws.backend, _CENTRE.get(sense.kind, 0.0)
         targets = backend.array(np.eye(labels.max() + 1)[labels][None])
         distort = sense.distortion(backend)
 

@@ -1,7 +1,7 @@
 """A trained memory as one file, with all that is needed to give it a cue."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Self
 from zipfile import BadZipFile
@@ -11,11 +11,13 @@ from numpy.typing import NDArray
 
 from crosswire import storage
 from crosswire.association.judge import Classifier
+from crosswire.association.norms import Norms
 from crosswire.association.pairing import Pairing
 from crosswire.association.senses import Sense
 from crosswire.compute.backend import Array, Backend
 from crosswire.errors import InputError
 from crosswire.models.draws import Draws
+from crosswire.models.loop import prefixed, under
 from crosswire.models.memory import Channel, Memory
 from crosswire.models.network import Network
 from crosswire.models.rbm import RBM
@@ -23,7 +25,6 @@ from crosswire.settings.association import NetworkSettings
 from crosswire.settings.base import Section
 
 _KIND = "associative memory"
-_RBM_FIELDS = ("weights", "visible_bias", "hidden_bias")
 _ROUTER = NetworkSettings(hidden=(200,), epochs=100, learning_rate=0.05, distortion=1)
 
 
@@ -33,7 +34,9 @@ class StoredMemory:
 
     memory: Memory
     senses: list[Sense]
-    router: Classifier | None
+    router: Classifier | None = None
+    norms: Norms | None = None  # files of format 1 have none
+    datasets: Mapping[str, Any] = field(default_factory=dict)  # by channel, the patch settings
 
     @classmethod
     def load(cls, path: Path, backend: Backend) -> Self:
@@ -46,10 +49,12 @@ class StoredMemory:
             ) from error
 
         def rbm(name: str, gaussian: bool = False) -> RBM:
-            weights, *biases = (backend.array(arrays[f"{name}/{part}"]) for part in _RBM_FIELDS)
+            weights, *biases = (backend.array(arrays[f"{name}/{part}"]) for part in RBM.VALUES)
             return RBM(backend, weights, biases[0], biases[1], gaussian)
 
-        senses = [Sense(name, kind, tuple(shape)) for name, kind, shape in header["senses"]]
+        senses = [
+            Sense(name, kind, tuple(shape), *more) for name, kind, shape, *more in header["senses"]
+        ]
         channels = [
             Channel(
                 [rbm(f"{name}/rbm/{depth}", gaussian) for depth, gaussian in enumerate(layers)],
@@ -58,11 +63,44 @@ class StoredMemory:
             )
             for name, layers in header["gaussian"].items()
         ]
-        paths = [Network.from_arrays(backend, arrays, f"{sense.name}/path") for sense in senses]
-        memory = Memory(channels, rbm("top"), paths, header["top_steps"], header["channel_steps"])
-        routed = "router/centre" in arrays
-        router = Classifier.from_arrays(backend, arrays, "router") if routed else None
-        return cls(memory, senses, router)
+        paths, matchers = (
+            [
+                Network.from_arrays(backend, arrays, name)
+                for name in names
+                if f"{name}/0/bias" in arrays
+            ]
+            for names in (
+                [f"{sense.name}/{part}" for sense in senses] for part in ("path", "matcher")
+            )
+        )
+        steps = header["top_steps"], header["channel_steps"]
+        routed, norms = "router/0/bias" in arrays, under("norms", arrays)
+        return cls(
+            Memory(channels, rbm("top"), paths, *steps, matchers),
+            senses,
+            Classifier.from_arrays(backend, arrays, "router") if routed else None,
+            Norms(**norms) if norms else None,
+            header.get("datasets", {}),
+        )
+
+    def save(self, path: Path, notes: Mapping[str, Any]) -> None:
+        """The first repeat's memory. `notes` say how it was made."""
+        memory = self.memory
+        header = {
+            "senses": self.senses,
+            "datasets": self.datasets,
+            "gaussian": {
+                sense.name: [rbm.gaussian for rbm in channel.rbms]
+                for sense, channel in zip(self.senses, memory.channels, strict=True)
+            },
+            "top_steps": memory.top_steps,
+            "channel_steps": memory.channel_steps,
+        }
+        arrays = _arrays(memory, self.senses) | (
+            self.router.arrays("router") if self.router else {}
+        )
+        arrays |= prefixed("norms", self.norms._asdict()) if self.norms else {}
+        storage.save(path, _KIND, arrays, header | dict(notes))
 
 
 def save_memories(
@@ -71,20 +109,10 @@ def save_memories(
     """Write the block's first repeat of each memory to NAME.npz; `settings.NAME` made it."""
     router = _train_router(pairing, replace(draws, seeds=draws.seeds[:1], address=("router",)))
     for name, memory in memories.items():
-        header = {
-            "senses": pairing.senses,
-            "digits": pairing.digits.tolist(),
-            "repeat": draws.seeds[0],
-            "training": getattr(settings, name).model_dump(mode="json"),
-            "gaussian": {
-                sense.name: [rbm.gaussian for rbm in channel.rbms]
-                for sense, channel in zip(pairing.senses, memory.channels, strict=True)
-            },
-            "top_steps": memory.top_steps,
-            "channel_steps": memory.channel_steps,
-        }
-        arrays = _arrays(memory, pairing.senses) | (router.arrays("router") if router else {})
-        storage.save(folder / f"{name}.npz", _KIND, arrays, header)
+        notes = {"digits": pairing.digits.tolist(), "repeat": draws.seeds[0]}
+        notes["training"] = getattr(settings, name).model_dump(mode="json")
+        stored = StoredMemory(memory, pairing.senses, router, Norms.of(memory, pairing.valid))
+        stored.save(folder / f"{name}.npz", notes)
 
 
 def _train_router(pairing: Pairing, draws: Draws) -> Classifier | None:
@@ -105,6 +133,8 @@ def _arrays(memory: Memory, senses: list[Sense]) -> dict[str, NDArray[Any]]:
         rbms |= {f"{sense.name}/rbm/{depth}": rbm for depth, rbm in enumerate(channel.rbms)}
         stacked |= {f"{sense.name}/centre": channel.centre, f"{sense.name}/spread": channel.spread}
         paths |= path.arrays(f"{sense.name}/path")
+    for sense, matcher in zip(senses, memory.matchers, strict=False):
+        paths |= matcher.arrays(f"{sense.name}/matcher")
     for name, rbm in rbms.items():
         stacked |= {f"{name}/{part}": value for part, value in rbm.values().items()}
     return {name: memory.top.backend.host(array[:1]) for name, array in stacked.items()} | paths

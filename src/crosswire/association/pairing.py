@@ -1,9 +1,9 @@
 """Paired examples for each repeat. Labels decide what is paired; no model ever sees one."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from string import ascii_uppercase
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,7 +14,7 @@ from crosswire.compute.backend import Array
 from crosswire.data.digits import Digits
 from crosswire.errors import InputError
 from crosswire.models.draws import Draws
-from crosswire.settings.association import Examples, NoiseSettings, SpeechSettings
+from crosswire.settings.association import Examples, NoiseSettings, SensesSettings, SpeechSettings
 
 Pairs = Sequence[Sequence[int]]
 
@@ -41,6 +41,10 @@ class Pairing:
     def valid(self) -> list[Array]:
         return [channel.valid for channel in self.splits]
 
+    def trained_on(self, train: Sequence[Array]) -> Self:
+        splits = [own._replace(train=rows) for own, rows in zip(self.splits, train, strict=True)]
+        return replace(self, splits=splits)
+
 
 def pair_written(written: Digits, pairs: Pairs, counts: Examples, draws: Draws) -> Pairing:
     """Each repeat draws its own three splits from the images that the judge never saw."""
@@ -52,16 +56,26 @@ def pair_written(written: Digits, pairs: Pairs, counts: Examples, draws: Draws) 
 def pair_templates(pairs: Pairs, settings: NoiseSettings, draws: Draws) -> Pairing:
     """Copies of the templates with a share of their bits flipped, in every channel and split."""
     digits = np.array(pairs)
-
-    def noisy(column: NDArray[np.int64], split: str) -> Array:
-        chosen = np.tile(column, getattr(settings.examples, split))
-        clean = TEMPLATES[chosen].reshape(len(chosen), -1)
-        generators = draws.at("noise", split, *column).generators()
-        flips = np.array([rng.random(clean.shape) < settings.flipped for rng in generators])
-        return draws.backend.array(abs(clean - flips))
-
-    splits = [Splits(*(noisy(column, split) for split in Splits._fields)) for column in digits.T]
+    splits = [_noisy(column, settings.examples, settings.flipped, draws) for column in digits.T]
     return Pairing(_lettered(pairs, "template", TEMPLATES), digits, splits)
+
+
+def three_senses(
+    spoken: Digits, written: Digits, settings: SensesSettings, draws: Draws
+) -> Pairing:
+    """A written digit, a noisy template and a recording of it."""
+    digits, counts = np.unique(spoken.labels).astype(np.int64), settings.examples
+    senses = [
+        Sense("image", "writing", written.pictures.shape[1:]),
+        Sense("template", "template", TEMPLATES.shape[1:]),
+        Sense("speech", "speech", spoken.pictures.shape[1:]),
+    ]
+    splits = [
+        _draw(written, digits, counts, draws, "images"),
+        _noisy(digits, counts, settings.flipped, draws),
+        _draw(spoken, digits, counts, draws, "recordings"),
+    ]
+    return Pairing(senses, np.column_stack([digits] * len(senses)), splits)
 
 
 def pair_spoken(
@@ -91,6 +105,17 @@ def held_out_speaker(spoken: Digits, repeat: int) -> str:
     """The speakers take turns, in alphabetical order."""
     speakers = np.unique(spoken.speakers)
     return str(speakers[repeat % len(speakers)])
+
+
+def _noisy(digits: NDArray[np.int64], counts: Examples, flipped: float, draws: Draws) -> Splits:
+    def copies(split: str) -> Array:
+        chosen = np.tile(digits, getattr(counts, split))
+        clean = TEMPLATES[chosen].reshape(len(chosen), -1)
+        generators = draws.at("noise", split, *digits).generators()
+        flips = np.array([rng.random(clean.shape) < flipped for rng in generators])
+        return draws.backend.array(abs(clean - flips))
+
+    return Splits(*map(copies, Splits._fields))
 
 
 def _lettered(pairs: Pairs, kind: Kind, pictures: NDArray[np.generic]) -> list[Sense]:

@@ -14,6 +14,7 @@ from crosswire.association.pairing import Pairing
 from crosswire.association.templates import TEMPLATES
 from crosswire.compute.backend import Array, Backend
 from crosswire.models.draws import Draws
+from crosswire.models.memory import Memory
 
 COLUMNS = ("model", "repeat", "direction", "metric", "value")
 EXAMPLES_A_DIGIT = 3
@@ -54,6 +55,22 @@ class Scoreboard:
                 shown = self.draws.backend.host(rows[0, : EXAMPLES_A_DIGIT * len(pairing.digits)])
                 shape = (-1, len(pairing.digits), *pairing.senses[channel].shape)
                 self.examples.setdefault(f"{name}/{source}/{target}", shown.reshape(shape))
+
+    def add_accuracy(self, model: str, memory: Memory, pairing: Pairing) -> None:
+        """Accuracy alone, from each other channel and from all of them together."""
+        backend, senses = self.draws.backend, pairing.senses
+        for target, sense in enumerate(senses):
+            others = [source for source in range(len(senses)) if source != target]
+            for sources in [*([source] for source in others), others]:
+                outputs = memory.recall_from({s: pairing.splits[s].test for s in sources}, target)
+                read = backend.host(self.judges[target]["accuracy"](outputs))
+                right = (
+                    read.reshape(len(read), -1, len(pairing.digits)) == pairing.digits[:, target]
+                )
+                direction = f"{'+'.join(senses[s].name for s in sources)}->{sense.name}"
+                for seed, value in zip(self.draws.seeds, right.mean((1, 2)).tolist(), strict=True):
+                    row = (model, seed, direction, "accuracy", value)
+                    self.rows.append(dict(zip(COLUMNS, row, strict=True)))
 
     def add_real(self, pairing: Pairing, suffix: str = "") -> None:
         """Score the cues' true partners, which shows what each metric gives for real digits."""

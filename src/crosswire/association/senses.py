@@ -1,17 +1,21 @@
 """What a channel senses, and the random variations that leave its meaning alone."""
 
 from collections.abc import Callable
-from functools import cache
-from typing import Literal, NamedTuple
+from functools import cache, partial
+from typing import Literal, NamedTuple, cast
 
 import numpy as np
 from numpy.typing import NDArray
 
 from crosswire.compute.backend import Array, Backend
+from crosswire.data.layout import Layout
+from crosswire.data.rows import Rows
+from crosswire.data.units import mean_and_spread
 from crosswire.models.feedforward import Distortion
 
-Kind = Literal["writing", "template", "speech"]
-Shape = tuple[int, int]
+# The first three are the digit studies' own. A `path` is a pen's, as x, y and perhaps a flag.
+Kind = Literal["writing", "template", "speech", "picture", "sound", "path", "values"]
+Shape = tuple[int, ...]
 
 _CHUNK = 250  # pictures distorted at once on a CPU: their coordinates then stay in its cache
 
@@ -20,9 +24,21 @@ class Sense(NamedTuple):
     name: str
     kind: Kind
     shape: Shape
+    spread: float = 1  # of its values around their means, in the training rows
+    axes: str = "yx"  # as a `Layout` has them
+
+    @classmethod
+    def of(cls, name: str, layout: Layout, rows: Rows, heard: bool = False) -> "Sense":
+        """For any data set. `heard` says that its rows are the spectrograms of recordings."""
+        shape, axes, kind = layout.shape, layout.axes, cast(Kind, "values")
+        if axes in ("yx", "s"):
+            kind, shape, axes = "sound" if heard else "picture", layout.plane_shape[1:], "yx"
+        elif axes == "tc" and (shape[1] == 2 or (shape[1] == 3 and _is_flag(rows[:, 2::3]))):
+            kind = "path"
+        return cls(name, kind, shape, mean_and_spread(rows)[1], axes)
 
     def distortion(self, backend: Backend) -> Distortion:
-        vary = {"writing": _warp, "template": _flip, "speech": _revoice}[self.kind]
+        vary = _VARIATIONS.get(self.kind, partial(_jitter, spread=self.spread))
 
         def distort(inputs: Array, keys: Array, strength: float) -> Array:
             rows = inputs.reshape(1, -1, inputs.shape[2])
@@ -55,6 +71,23 @@ def _revoice(backend: Backend, rows: Array, shape: Shape, keys: Array, strength:
     by_band, by_frame = _cosines(shape)
     rows = _displace(backend, rows, shape, blend(by_band[:3], 0), blend(3 * by_frame[:4], 1))
     return rows + (rows - 1) * blend(0.3 * by_band[:1], 2) + blend(0.12 * by_band, 3)
+
+
+def _jitter(
+    backend: Backend, rows: Array, shape: Shape, keys: Array, strength: float, spread: float
+) -> Array:
+    """Where nothing is known of the sense: noise, of half the values' spread at strength 1."""
+    return rows + np.float32(0.5 * strength * spread) * backend.normal(keys, rows.shape[2])
+
+
+_VARIATIONS: dict[Kind, Callable[..., Array]] = {
+    **{"writing": _warp, "picture": _warp, "template": _flip},
+    **{"speech": _revoice, "sound": _revoice},
+}
+
+
+def _is_flag(values: Rows) -> bool:
+    return bool(np.isin(values, (0, 1)).mean() > 0.8)
 
 
 def _blender(

@@ -1,4 +1,4 @@
-"""The four studies. Each trains and scores one block of repeats, and writes it to a folder."""
+"""The studies of digits. Each trains and scores one block of repeats, and writes it to a folder."""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -12,7 +12,9 @@ from crosswire.association.pairing import (
     pair_spoken,
     pair_templates,
     pair_written,
+    three_senses,
 )
+from crosswire.association.questions import ask_open_questions
 from crosswire.association.scoring import NEW_SPEAKER, Scoreboard, template_judges
 from crosswire.data.digits import Digits
 from crosswire.models.draws import Draws
@@ -85,7 +87,24 @@ def speech(settings: AssociationSettings, data: Data, draws: Draws, folder: Path
     board.save(folder)
 
 
-STUDIES = {"digits": digits, "noise": noise, "unpaired": unpaired, "speech": speech}
+def senses(settings: AssociationSettings, data: Data, draws: Draws, folder: Path) -> None:
+    """The paper's open questions, on a written digit, a template and a spoken digit."""
+    spoken, written = (Digits.load(data[kind]) for kind in ("speech", "writing"))
+    heard, seen = (load_judges(data[f"{k}_judges"], draws.backend) for k in ("speech", "writing"))
+    board = Scoreboard(draws, [seen, template_judges(draws.backend), heard])
+    pairing = three_senses(spoken, written, settings.senses, draws)
+    memory = ask_open_questions(pairing, settings.senses, board)
+    save_memories(folder, {"dla": memory}, pairing, settings.senses, draws)
+    board.save(folder)
+
+
+STUDIES = {
+    "digits": digits,
+    "noise": noise,
+    "unpaired": unpaired,
+    "speech": speech,
+    "senses": senses,
+}
 
 
 def _written(pairs: Pairs, counts: Examples, data: Data, draws: Draws) -> Pairing:

@@ -11,6 +11,7 @@ from typing import IO, Any
 import numpy as np
 from numpy.typing import NDArray
 
+from crosswire import storage
 from crosswire.data.copies import Keys, row_keys
 from crosswire.data.dealing import (
     Fields,
@@ -27,7 +28,7 @@ from crosswire.data.origins import Origins, Record
 from crosswire.data.row_tables import line, write_lines
 from crosswire.data.rows import Rows, spans, write_rows
 from crosswire.data.sources import Unusable, reading
-from crosswire.data.splits import write_example
+from crosswire.data.splits import SPLITS, write_example
 from crosswire.data.standard import fit_scale, standardised
 from crosswire.data.tables.columns import ONLY_ARRAY, Choice, shortlist
 from crosswire.data.tables.reading import Chunk, read_chunks
@@ -38,6 +39,7 @@ logger = logging.getLogger(__name__)
 
 _SCATTER = np.uint64(0x9E3779B97F4A7C15)  # odd, so multiplying by it permutes the keys
 _ROWS_FOR_A_GUESS = 256
+_PLACES_FILE, _PLACES = "places.npz", "table of places"
 
 RowDataset = ArrayDataset | ImageDataset  # the latter with a source of idx files
 
@@ -93,10 +95,18 @@ def write_array_patches(dataset: RowDataset, paths: Sequence[Path], folder: Path
             write_lines(folder, split, (line(name, fields, r, f"row {originals[r]}") for r in rows))
         write_example(folder, {"patch": _scaled(layout, next(gather(splits["train"][:1])))[0]})
     layout.save(folder)
+    places = np.concatenate([splits[split] for split in SPLITS])
+    storage.save(folder / _PLACES_FILE, _PLACES, {"rows": places}, {"total": len(keys)})
     if first.channels not in ((), (ONLY_ARRAY,)):
         logger.info("The values are those of %s.", shortlist(first.channels))
     records = [Record(name, split, len(rows)) for split, rows in splits.items()]
     return Origins(records, train=np.zeros(len(splits["train"]), np.int32))
+
+
+def source_rows(folder: Path) -> tuple[Positions, int]:
+    """Where in the source each row of the three splits in turn lies, and how many rows it has."""
+    arrays, facts = storage.load(folder / _PLACES_FILE, _PLACES)
+    return arrays["rows"], facts["total"]
 
 
 def array_splits(

@@ -82,12 +82,16 @@ class RBM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # 
             settings = settings.model_copy(update={"epochs": epochs})
         draws = self._draws(self.random_state).at("layer", 1)
         machine = rbm.RBM.initial(draws, rows.shape[1], self.n_components, not binary)
+        self.visible_mean_ = rows.mean(0, dtype=float)
+        if self.persistent:  # or else hidden units saturate to act as biases, and the chains stick
+            machine.visible_bias[0] = draws.backend.array(
+                likelihood.base_bias(machine, self.visible_mean_)
+            )
         machine.fit(draws.backend.array(rows[None]), settings, draws)
         host = draws.backend.host
         self.components_ = host(machine.weights)[0].T
         self.intercept_visible_ = host(machine.visible_bias)[0]
         self.intercept_hidden_ = host(machine.hidden_bias)[0]
-        self.visible_mean_ = rows.mean(0, dtype=float)
         self._n_features_out = self.n_components
         return self
 

@@ -1,7 +1,7 @@
 """A run from results/, ready for new photos and recordings."""
 
 import json
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
@@ -12,8 +12,9 @@ from numpy.typing import ArrayLike
 from crosswire import compute
 from crosswire.data.formats import is_kind
 from crosswire.data.layout import Layout
-from crosswire.data.rows import Rows, spans
-from crosswire.data.sources import Unusable, reading
+from crosswire.data.one_file import patches_of
+from crosswire.data.rows import Rows
+from crosswire.data.sources import Unusable
 from crosswire.data.whitening import Whitener
 from crosswire.errors import InputError
 from crosswire.estimators.coding import decode_rows, encode_rows
@@ -49,10 +50,9 @@ class TrainedRun:
             raise InputError(f"{path} does not exist or is not a file")
         name = _one_of(fitting, "dataset", dataset or fitting[0])
         settings = {**self.settings[name], "source": str(path)}
-        if kinds[name] == "images":
-            chunks = _photo_patches(path, ImageDataset(**settings))
-        else:
-            chunks = _sound_patches(path, AudioDataset(**settings))
+        chunks = patches_of(
+            path, (ImageDataset if kinds[name] == "images" else AudioDataset)(**settings)
+        )
         if resized := self._resized(name):
             layout, like = (Layout.load(self.prepared[each]) for each in (name, resized))
             chunks = (layout.resize(chunk, like) for chunk in chunks)
@@ -135,27 +135,3 @@ def _rows(values: ArrayLike, width: int) -> Rows:
     if rows.shape[1:] != (width,) or not len(rows):
         raise InputError(f"expected rows of {width} values, not an array of shape {rows.shape}")
     return rows
-
-
-def _photo_patches(path: Path, dataset: ImageDataset) -> Iterator[Rows]:
-    from crosswire.data.image_patches import grey, photo_patches
-    from crosswire.data.images import positions, read_photo
-
-    photo, corners = read_photo(path, dataset.colour), np.zeros((1, 2), np.intp)
-    if not dataset.one_patch_a_file:
-        height, width = positions(grey(photo), dataset.crop)
-        corners = np.mgrid[: height : dataset.crop, : width : dataset.crop].reshape(2, -1).T
-    for span in spans(len(corners), dataset.size**2):
-        yield photo_patches(dataset, photo, corners[span])
-
-
-def _sound_patches(path: Path, dataset: AudioDataset) -> Iterator[Rows]:
-    from crosswire.data.audio import sound_blocks
-    from crosswire.data.spectrogram import Spectrogram, as_patches
-
-    spectrogram, size = Spectrogram.of(dataset), dataset.size
-    with reading(path), path.open("rb") as file:
-        blocks = sound_blocks(file, spectrogram.rate, spectrogram.max_hz)
-        pages: Iterable[Rows] = spectrogram.pages(blocks, size, starts=128 * size)
-        for page in [spectrogram.whole(blocks, size)] if dataset.one_patch_a_file else pages:
-            yield as_patches(page[: len(page) // size * size].reshape(-1, size, size))

@@ -44,13 +44,17 @@ def enumerated_units(machine: RBM) -> int:
     return int(hidden if machine.gaussian else min(visible, hidden))
 
 
+def base_bias(machine: RBM, means: NDArray[Any]) -> NDArray[Any]:
+    """The visible biases with which a machine without weights has these means."""
+    return means if machine.gaussian else np.asarray(logit(np.clip(means, _RAREST, 1 - _RAREST)))
+
+
 class Annealing:
     """`means` are those of the training rows, and `keys` come from `Backend.keys`."""
 
     def __init__(self, machine: RBM, means: NDArray[Any], keys: Array, steps: int) -> None:
         self.machine, self.backend, self.keys = machine, machine.backend, keys
-        base = means if machine.gaussian else logit(np.clip(means, _RAREST, 1 - _RAREST))
-        self.base = self.backend.array(base)[None]
+        self.base = self.backend.array(base_bias(machine, means))[None]
         self.heats = np.linspace(0, 1, steps + 1, dtype=np.float32)
         terms = _log_normalisers(machine, self.base, self.base)
         self.log_base = float(terms[0]) + machine.weights.shape[2] * np.log(2)
@@ -75,7 +79,7 @@ class Annealing:
         return np.asarray(np.concatenate(found) - energies - self.log_base)
 
     def _log_weights(self, visible: Array, heats: Array, first: int = 0) -> NDArray[np.float64]:
-        """Each chain's log of the last model's unnormalised density over the first's, on its way."""
+        """For each chain, the log of its estimate of the last model's sum over the first's."""
         machine, backend, xp = self.machine, self.backend, self.backend.xp
         keys = backend.row_keys(self.keys, first + visible.shape[1], first)
         shift, total = machine.visible_bias - self.base, xp.zeros(visible.shape[1])

@@ -5,18 +5,22 @@ architecture". Data are lists with one (S, samples, units) array for each channe
 samples at the same position belong together.
 """
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from typing import Self
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
 
 import numpy as np
 
 from crosswire.compute.backend import Array
 from crosswire.models.draws import Draws
 from crosswire.models.feedforward import Distortion, Task, fit
+from crosswire.models.matching import match, unit
 from crosswire.models.network import Layer, Network
 from crosswire.models.rbm import RBM
-from crosswire.settings.association import FitSettings, MemorySettings, TunedSettings
+from crosswire.settings.association import FitSettings, MatchSettings, MemorySettings, TunedSettings
+
+_COMPLETING_ROUNDS = 10
+_SUREST = np.float32(1e-6)
 
 
 @dataclass
@@ -28,9 +32,14 @@ class Channel:
     spread: Array  # (S, 1, 1)
 
     @classmethod
-    def train(cls, data: Array, gaussian: bool, settings: MemorySettings, draws: Draws) -> Self:
-        """Train layer by layer. A channel needs no pairs, so `data` may hold unpaired examples."""
-        channel = cls([], draws.zeros(1, data.shape[2]), draws.zeros(1, 1) + 1)
+    def train(
+        cls, data: Array, gaussian: bool, settings: MemorySettings, draws: Draws, full: float = 1
+    ) -> Self:
+        """Train layer by layer. A channel needs no pairs, so `data` may hold unpaired examples.
+
+        `full` is the value that turns a binary unit fully on.
+        """
+        channel = cls([], draws.zeros(1, data.shape[2]), draws.zeros(1, 1) + np.float32(full))
         if gaussian:
             channel.centre = data.mean(1, keepdims=True)
             spread = (data - channel.centre).std((1, 2), keepdims=True)
@@ -65,6 +74,15 @@ class Channel:
             code = rbm.visible(code)
         return code * self.spread + self.centre
 
+    def complete(self, partial: Array, guess: Array | None = None) -> Array:
+        """`partial` with each NaN filled in, by rounds up and down that begin from `guess`."""
+        xp = self.rbms[0].backend.xp
+        hidden = xp.isnan(partial)
+        whole = xp.where(hidden, self.centre if guess is None else guess, partial)
+        for _ in range(_COMPLETING_ROUNDS if hidden.any() else 0):
+            whole = xp.where(hidden, self.generate(self.encode(whole)), partial)
+        return whole
+
 
 @dataclass
 class Memory:
@@ -79,6 +97,7 @@ class Memory:
     paths: list[Network]
     top_steps: int = 0  # mean-field rounds through the top RBM that refine the guess
     channel_steps: int = 0  # rounds up and down the recalled channel that clean its output
+    matchers: list[Network] = field(default_factory=list)  # by channel, if `match` made them
 
     @classmethod
     def train(
@@ -139,17 +158,93 @@ class Memory:
             self, paths=paths, top_steps=settings.top_steps, channel_steps=settings.channel_steps
         )
 
+    def match(
+        self,
+        paired: Sequence[Array],
+        distortions: Sequence[Distortion],
+        settings: MatchSettings,
+        draws: Draws,
+    ) -> Self:
+        """Give each channel a copy of its layers that is fitted to tell partners from others."""
+        matchers, inputs, standard = [], [], []
+        for source, (channel, data) in enumerate(zip(self.channels, paired, strict=True)):
+            weights = draws.at(source).weights(channel.width, settings.units, channel.width**-0.5)
+            bias = -draws.backend.dense(channel.encode(data), weights).mean(1)
+            layers = [*self._tied_path(source).layers[:-2], Layer(weights, bias, "linear")]
+            matchers.append(Network(draws.backend, layers))
+            inputs.append(channel.standardise(data))
+            standard.append(_on_standardised(distortions[source], channel))
+        match(matchers, inputs, standard, settings, draws)
+        return replace(self, matchers=matchers)
+
+    def take_on(
+        self,
+        channel: Channel,
+        paired: Sequence[Array],
+        valid: Sequence[Array],
+        settings: FitSettings,
+        draws: Draws,
+    ) -> Self:
+        """Add a last channel, and leave all that the others have learnt as it is.
+
+        It is back-fitted to evoke the top state of its partners, and to be evoked by that.
+        """
+        backend, top = draws.backend, self.top
+        states = [top.hidden(self._codes(data[:-1])) for data in (paired, valid)]
+        codes = [channel.encode(data[-1]) for data in (paired, valid)]
+
+        def fitted(given: list[Array], wanted: list[Array], way: str) -> Layer:
+            # Inputs that all share an offset are learnt slowly, so it is taken off meanwhile.
+            mean, bias = given[0].mean(1, keepdims=True), _logits(backend.xp, wanted[0].mean(1))
+            layer = Layer(draws.zeros(given[0].shape[2], wanted[0].shape[2]), bias, "sigmoid")
+            train, held_out = ((x - mean, y) for x, y in zip(given, wanted, strict=True))
+            task = Task("cross_entropy", train, held_out)
+            fit(Network(backend, [layer]), task, settings, draws.at(way))
+            return layer._replace(bias=layer.bias - backend.dense(mean, layer.weights)[:, 0])
+
+        up, down = fitted(codes, states, "up"), fitted(states, codes, "down")
+        weights = backend.array(backend.xp.concatenate([top.weights, down.weights.mT], 1))
+        bias = backend.xp.concatenate([top.visible_bias, down.bias], 1)
+        grown = type(self)(
+            [*self.channels, channel], replace(top, weights=weights, visible_bias=bias), []
+        )
+        for source, into_top in enumerate([*(path.layers[-2] for path in self.paths), up]):
+            grown.paths.append(grown._tied_path(source))
+            grown.paths[-1].layers[-2] = into_top
+        return grown
+
+    def signature(self, data: Array, channel: int, usual: Array) -> Array:
+        """Unit vectors, whose products across channels rank partners.
+
+        Without matchers they are the top layer's states, less their mean over the `usual` rows.
+        """
+        standardise = self.channels[channel].standardise
+        if self.matchers:
+            return unit(self.matchers[channel](standardise(data)))
+        to_top = Network(self.top.backend, self.paths[channel].layers[:-1])
+        return unit(to_top(standardise(data)) - to_top(standardise(usual)).mean(1, keepdims=True))
+
     def recall(self, cue: Array, source: int, target: int) -> Array:
         """What channel `target` produces when only channel `source` is given an input."""
-        own, channel = self._units(source), self.channels[target]
-        guess = self.paths[source](self.channels[source].standardise(cue))
-        known = self.channels[source].encode(cue)
-        codes = self.top.backend.xp.concatenate(
-            [guess[..., : own.start], known, guess[..., own.start :]], -1
-        )
+        return self.recall_from({source: cue}, target)
+
+    def recall_from(self, cues: Mapping[int, Array], target: int) -> Array:
+        """From any of the other channels. Their guesses are averaged as log odds."""
+        xp, channel, guesses = self.top.backend.xp, self.channels[target], []
+        known = {source: self.channels[source].encode(cue) for source, cue in cues.items()}
+        for source, cue in cues.items():
+            guess = self.paths[source](self.channels[source].standardise(cue))
+            start = self._units(source).start
+            guesses.append(
+                xp.concatenate([guess[..., :start], known[source], guess[..., start:]], -1)
+            )
+        codes = guesses[0]
+        if len(guesses) > 1:
+            codes = 1 / (1 + xp.exp(-sum(_logits(xp, each) for each in guesses) / len(guesses)))
         for _ in range(self.top_steps):
+            for source, code in known.items():
+                codes[..., self._units(source)] = code
             codes = self.top.visible(self.top.hidden(codes))
-            codes[..., own] = known
         output = channel.generate(codes[..., self._units(target)].copy())
         for _ in range(self.channel_steps):
             output = channel.generate(channel.encode(output))
@@ -177,6 +272,10 @@ class Memory:
             (self._without(source, top.weights.mT), self._without(source, top.visible_bias)),
         ]
         return Network(top.backend, [Layer(w.copy(), b.copy(), "sigmoid") for w, b in layers])
+
+
+def _logits(xp: Any, chances: Array) -> Array:
+    return xp.log((chances + _SUREST) / (1 - chances + _SUREST))
 
 
 def _on_standardised(distort: Distortion, channel: Channel) -> Distortion:

@@ -5,7 +5,7 @@ With hidden units h in {0, 1}, the energy is -a.v - b.h - v.W.h for binary visib
 """
 
 from dataclasses import dataclass
-from typing import Self
+from typing import ClassVar, Self
 
 from crosswire.compute.backend import Activation, Array, Backend, Batch
 from crosswire.errors import InputError
@@ -21,6 +21,8 @@ INITIAL_SPREAD = 0.01
 class RBM:
     """One machine for each of S repeats. States are (S, batch, units)."""
 
+    VALUES: ClassVar = ("weights", "visible_bias", "hidden_bias")
+
     backend: Backend
     weights: Array  # (S, visible, hidden)
     visible_bias: Array  # (S, visible)
@@ -35,7 +37,7 @@ class RBM:
 
     def values(self) -> dict[str, Array]:
         """What training moves."""
-        return {name: getattr(self, name) for name in ("weights", "visible_bias", "hidden_bias")}
+        return {name: getattr(self, name) for name in self.VALUES}
 
     def hidden(self, visible: Array) -> Array:
         """P(h = 1 | v)."""

@@ -3,10 +3,12 @@
 from itertools import pairwise
 from typing import Any
 
+from crosswire.errors import InputError
 from crosswire.pipeline.recipes import Plan
 from crosswire.pipeline.resources import OPERATIONS_A_MINUTE, Request
 from crosswire.pipeline.study import Study
 from crosswire.pipeline.wildcards import format_seeds, parse_seeds
+from crosswire.settings.association import PairedSettings
 from crosswire.transfer.plan import seed_blocks
 
 # Each study's kinds of digits, and its share of the settings, as pydantic's `include` takes it.
@@ -15,12 +17,14 @@ _KINDS = {
     "noise": [],
     "unpaired": ["writing"],
     "speech": ["speech", "writing"],
+    "senses": ["speech", "writing"],
 }
 _SHARES: dict[str, dict[str, Any]] = {
     "digits": {"pairs": True, "examples": True, "models": True},
     "noise": {"pairs": True, "noise": True},
-    "unpaired": {"pairs": True, "examples": {"valid", "test"}, "unpaired": True},
+    "unpaired": {"pairs": True, "examples": {"valid", "test"}, "unpaired": {"examples", "dla"}},
     "speech": {"speech": {"examples", "images_per_recording", "dla", "dla_tuned"}},
+    "senses": {"senses": {"flipped", "examples", "few", "dla"}},
 }
 _PIXELS = 1024
 
@@ -49,10 +53,44 @@ class Association:
         return Plan(share, inputs, self._request(study, len(parse_seeds(seeds))))
 
     def gather(self, study: str) -> Plan:
-        blocks = map(
-            format_seeds, seed_blocks(self.settings.repeats, self.settings.repeats_per_job)
-        )
+        # These two decide by tests, which need more repeats than the others' means do.
+        own = getattr(self.settings, study) if study in ("unpaired", "senses") else self.settings
+        blocks = map(format_seeds, seed_blocks(own.repeats, self.settings.repeats_per_job))
         return Plan({}, {"blocks": [self.job("association_study", study, each) for each in blocks]})
+
+    def memory(self, memory: str, seed: str) -> Plan:
+        entry = self._entry(memory)
+        datasets = {name: self.sources.origin(name) for name in entry.channels}
+        training = entry.model_dump(exclude={"channels", "paired_by"})
+        settings = {"training": training, "paired_by": entry.paired_by}
+        settings["datasets"] = [(name, each.patch_settings()) for name, each in datasets.items()]
+        shapes = [self.sources.shape(name) or (100_000, _PIXELS) for name in datasets]
+        weights = sum(
+            a * b for _, w in shapes for a, b in pairwise((w, *entry.hidden, entry.top_units))
+        )
+        rows, widest = max(n for n, _ in shapes), max(entry.top_units, *(w for _, w in shapes))
+        epochs = (
+            entry.channel.epochs + entry.top.epochs + entry.backfit.epochs + entry.tuning.epochs
+        )
+        size = {
+            f"the patches of {memory}'s channels": 24.0 * rows * widest * len(shapes)
+            + 100 * weights
+        }
+        request = Request(size, 10 * weights * rows * epochs / OPERATIONS_A_MINUTE["cpu"])
+        return Plan(
+            settings, {"patches": [self.job("patches", name) for name in datasets]}, request
+        )
+
+    def memory_report(self, memory: str) -> Plan:
+        by_label, seeds = self._entry(memory).paired_by == "label", range(self.settings.repeats)
+        blocks = [self.job("memory", memory, f"seed{seed}") for seed in seeds]
+        return Plan({"by_label": by_label}, {"blocks": blocks})
+
+    def _entry(self, memory: str) -> PairedSettings:
+        if memory not in self.settings.memories:
+            known = ", ".join(self.settings.memories) or "none"
+            raise InputError(f"association.memories: there is no {memory!r}; it has {known}")
+        return self.settings.memories[memory]
 
     def report(self, study: str) -> Plan:
         inputs = {

@@ -38,6 +38,7 @@ class Sources:
     def check(self) -> None:
         """Refuse sources that are missing, or whose first rows cannot be used."""
         paired = {name for pair in self.settings.worth_pairs() for name in pair}
+        paired |= {n for each in self.settings.association.memories.values() for n in each.channels}
         for name in sorted({*self.used, *paired & self.datasets.keys()}):
             self.digest_of(name)
             self.table_digest(name)

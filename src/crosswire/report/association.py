@@ -60,11 +60,11 @@ class Results:
         table = pd.DataFrame(list(groups), columns=keys).assign(repeats=self.repeats)
         return table.join(means[["estimate", "ci_low", "ci_high"]])
 
-    def difference(self, model: str, other: str, metric: str, scale: float, form: str) -> str:
-        gap = (
-            scale
-            * compare([Contrast(self.values(model, metric), self.values(other, metric))]).iloc[0]
-        )
+    def difference(
+        self, model: str, other: str, metric: str, scale: float, form: str, direction: str = MEAN
+    ) -> str:
+        first, second = (self.values(name, metric, direction) for name in (model, other))
+        gap = scale * compare([Contrast(first, second)]).iloc[0]
         if self.repeats == 1:
             return f"{gap.estimate:{form}}, untested with one repeat"
         return f"{gap.estimate:{form}}, 95% interval {gap.ci_low:{form}} to {gap.ci_high:{form}}"
@@ -185,7 +185,7 @@ def speech(results: Results, folder: Path) -> None:
         "Each repeat holds out the next speaker in alphabetical order. From image to speech the "
         "cue is an image, so there the held-out speaker only leaves the training set."
     )
-    shown = _spread(cells, ["model"], "column", 100, ".1f")
+    shown = spread(cells, ["model"], "column", 100, ".1f")
     title = "Spoken and written digits: accuracy of recall (%)"
     write_table(folder / "accuracy.csv", table, title, [*results.notes(), speakers], shown)
     _write_metrics(results, folder, "Spoken and written digits: every metric", ways)
@@ -216,7 +216,7 @@ def _by_direction(
     table = results.summary().query("metric == @metric").merge(published, how="left")
     printed = table.dropna(subset="published")
     printed = printed.assign(model=printed["model"] + " (paper)", estimate=printed["published"])
-    shown = _spread(pd.concat([table, printed]), ["model"], "direction", scale, form)
+    shown = spread(pd.concat([table, printed]), ["model"], "direction", scale, form)
     # Each direction beside its reverse, as in the paper.
     both = [_arrows(name) for name in table["direction"].unique()]
     ends = [sorted(name.split("→")) for name in both]
@@ -229,11 +229,11 @@ def _write_metrics(results: Results, folder: Path, title: str, directions: list[
     table = table[table["direction"].isin(directions)]
     known_speakers = table[~table["metric"].str.endswith(NEW_SPEAKER)]
     rows = ["model"] if len(directions) == 1 else ["direction", "model"]
-    shown = _spread(known_speakers, rows, "metric", 1, ".3f")
+    shown = spread(known_speakers, rows, "metric", 1, ".3f")
     write_table(folder / "metrics.csv", table, title, [_METRICS], shown)
 
 
-def _spread(
+def spread(
     table: pd.DataFrame, rows: list[str], columns: str, scale: float, form: str
 ) -> pd.DataFrame:
     """The estimates as text, with one column for each value in `columns`."""
@@ -243,4 +243,4 @@ def _spread(
 
 
 def _arrows(name: str) -> str:
-    return name.replace("->", "→")
+    return name.replace("->", ">").replace(">", "→")

@@ -1,14 +1,17 @@
 """The `association` section. The defaults suit the 5,000 packaged digits, with the paper's nets."""
 
+import re
 from collections import Counter
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, StringConstraints, field_validator, model_validator
+from pydantic import AfterValidator, Field, StringConstraints, field_validator, model_validator
 
 from crosswire.catalogue import CATALOGUE
-from crosswire.settings.base import Count, NoFlag, Positive, Section, Share
+from crosswire.settings.base import AnyCase, Count, NoFlag, Positive, Section, Share
 from crosswire.settings.training import Width, Widths
 from crosswire.settings.transfer import MAX_SEEDS
+
+OWN_FOLDERS = ("digits", "noise", "unpaired", "speech", "senses", "data", "judges")
 
 Digit = Annotated[int, Field(ge=0, le=9), NoFlag]
 Steps = Annotated[int, Field(ge=0, le=1000), NoFlag]
@@ -93,6 +96,47 @@ class TunedSettings(MemorySettings):
     channel_steps: Steps = 1
 
 
+class MatchSettings(Section):
+    """Adam, with a rate that falls linearly to zero."""
+
+    units: Width = 64
+    epochs: Count = 30
+    learning_rate: Positive = 0.003
+    batch_size: Annotated[Count, Field(ge=2, le=4096)] = 100
+    distortion: Annotated[float, Field(ge=0, le=5), NoFlag] = 0.5
+
+
+class GeneralSettings(TunedSettings):
+    """A memory of any channels. Its RBMs serve both the paper's `backfit` and the `tuning`."""
+
+    backfit: FitSettings = MemorySettings.model_fields["backfit"].default
+    tuning: FitSettings = FitSettings(epochs=40, learning_rate=0.06, distortion=0.5)
+    matching: MatchSettings = MatchSettings()
+
+
+class PairedSettings(GeneralSettings):
+    """An entry of `memories`."""
+
+    channels: Annotated[tuple[str, ...], Field(min_length=2, max_length=16)]
+    paired_by: Annotated[Literal["row", "file", "label"], AnyCase]
+
+    @field_validator("channels")
+    @classmethod
+    def _each_once(cls, channels: tuple[str, ...]) -> tuple[str, ...]:
+        if len(set(channels)) < len(channels):
+            raise ValueError("should name each data set once")
+        return channels
+
+
+def _free_name(name: str) -> str:
+    if name.lower() in OWN_FOLDERS or not re.fullmatch(r"\w[\w-]{0,47}", name):
+        raise ValueError(
+            f"a name should be up to 48 letters, digits, _ and -, "
+            f"and none of {', '.join(OWN_FOLDERS)}"
+        )
+    return name
+
+
 class Models(_Nested):
     dla: MemorySettings = MemorySettings()
     dla_tuned: TunedSettings = TunedSettings()
@@ -160,6 +204,7 @@ class NoiseSettings(_Nested):
 
 
 class UnpairedSettings(_Nested):
+    repeats: Annotated[Count, Field(le=MAX_SEEDS)] = 10
     examples: ExampleCount = 20  # for each pair of digits: so many pairs, and as many unpaired
     # In batches of 100, an epoch of 100 pairs would be a single update.
     dla: MemorySettings = MemorySettings.model_validate(
@@ -192,6 +237,31 @@ class SpeechSettings(_Nested):
         return _holding(source, "audio")
 
 
+class SensesSettings(_Nested):
+    """The study of three channels. Its counts are of examples of each digit."""
+
+    repeats: Annotated[Count, Field(le=MAX_SEEDS)] = 20
+    flipped: Annotated[Share, Field(le=0.5)] = 0.2
+    examples: Examples = Examples(train=100, valid=10, test=30)
+    few: ExampleCount = 10
+    dla: MemorySettings = MemorySettings.model_validate(
+        {
+            "hidden": (200,),
+            "top_units": 300,
+            "channel": {"epochs": 30, "batch_size": 25, "learning_rate": 0.03},
+            "gaussian_learning_rate": 0.001,
+            "top": {"epochs": 20, "batch_size": 25, "learning_rate": 0.03},
+            "backfit": {"batch_size": 25, "epochs": 100},
+        }
+    )
+
+    @model_validator(mode="after")
+    def _few_are_fewer(self) -> Self:
+        if self.few >= self.examples.train:
+            raise ValueError("`few` should be below `examples.train`")
+        return self
+
+
 class AssociationSettings(_Nested):
     digits: Source = "mnist-5k"
     pairs: Annotated[tuple[tuple[Digit, ...], ...], Field(min_length=1)] = (
@@ -209,6 +279,8 @@ class AssociationSettings(_Nested):
     noise: NoiseSettings = NoiseSettings()
     unpaired: UnpairedSettings = UnpairedSettings()
     speech: SpeechSettings = SpeechSettings()
+    senses: SensesSettings = SensesSettings()
+    memories: dict[Annotated[str, AfterValidator(_free_name)], PairedSettings] = Field({})
 
     @field_validator("digits")
     @classmethod

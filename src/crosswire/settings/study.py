@@ -7,7 +7,7 @@ from typing import Annotated, Literal, Self, get_args
 from pydantic import AfterValidator, Field, model_validator
 
 from crosswire.errors import InputError
-from crosswire.settings.association import AssociationSettings
+from crosswire.settings.association import AssociationSettings, PairedSettings
 from crosswire.settings.base import AnyCase, Section
 from crosswire.settings.datasets import (
     Dataset,
@@ -107,6 +107,21 @@ class Settings(Section):
                 "own_kind shows what other rows of the target are worth"
             )
 
+    def _check_channels(self, key: str, memory: PairedSettings) -> None:
+        for name in memory.channels:
+            if name not in self.datasets or self.datasets[name].kind == "derived":
+                raise InputError(
+                    f"{key}.channels: {name!r} is not a data set with a source; there are "
+                    f"{', '.join(self.datasets)}"
+                )
+            if (self.datasets[name].kind == "array") != (memory.paired_by == "row") and (
+                memory.paired_by != "label"
+            ):
+                raise InputError(
+                    f"{key}.paired_by: `row` pairs arrays, and `file` the other kinds, but {name} "
+                    f"is of the kind {self.datasets[name].kind}. `label` pairs any"
+                )
+
     def check_curriculum(self, key: str, curriculum: str) -> None:
         # Each phase is a folder within that of the phase before it, and a path's length is limited.
         if len(phases(curriculum)) > MAX_PHASES or len(curriculum.encode()) > MAX_CURRICULUM_BYTES:
@@ -145,6 +160,8 @@ class Settings(Section):
             self.check_curriculum(key, curriculum)
         for pair in self.worth.pairs:
             self._check_pair(*phases(pair))
+        for name, memory in self.association.memories.items():
+            self._check_channels(f"association.memories.{name}", memory)
         if self.report.seed >= self.transfer.seeds:
             raise InputError(f"report.seed: the seeds are 0 to {self.transfer.seeds - 1}")
         return self

@@ -1,0 +1,48 @@
+"""Trains the paper's memory and the tuned one on any channels."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from crosswire.association.pairing import Splits
+from crosswire.association.senses import Sense
+from crosswire.data.rows import Rows
+from crosswire.data.units import nearly_binary
+from crosswire.models.draws import Draws
+from crosswire.models.memory import Channel, Memory
+from crosswire.settings.association import GeneralSettings
+
+# As for the RBM estimator: a step moves a hidden unit in proportion to its inputs.
+_WIDEST_AT_FULL_RATE = 1024
+
+
+def train_channel(sense: Sense, rows: Rows, settings: GeneralSettings, draws: Draws) -> Channel:
+    """With binary units if the rows are mostly near 0 or their maximum, and else Gaussian ones."""
+    full = float(rows.max())
+    gaussian = not (full > 0 and nearly_binary(rows / np.float32(full)))
+    rate = settings.gaussian_learning_rate * min(1, _WIDEST_AT_FULL_RATE / rows.shape[1])
+    own = settings.model_copy(update={"gaussian_learning_rate": rate})
+    data, here = draws.backend.array(rows)[None], draws.at("channel", sense.name)
+    return Channel.train(data, gaussian, own, here, full)
+
+
+def train_memories(
+    senses: Sequence[Sense],
+    channels: list[Channel],
+    splits: Sequence[Splits],
+    settings: GeneralSettings,
+    draws: Draws,
+    names: Sequence[str] = ("dla", "dla_tuned"),
+) -> dict[str, Memory]:
+    train, valid = [own.train for own in splits], [own.valid for own in splits]
+    tied, memories = Memory.train(channels, train, settings, draws.at("top")), {}
+    if "dla" in names:
+        memories["dla"] = tied.backfit(train, valid, settings.backfit, draws.at("backfit"))
+    if "dla_tuned" in names:
+        distortions = [sense.distortion(draws.backend) for sense in senses]
+        tuning = settings.model_copy(update={"backfit": settings.tuning})
+        tuned = tied.tune(train, valid, distortions, tuning, draws.at("tuning"))
+        memories["dla_tuned"] = tuned.match(
+            train, distortions, settings.matching, draws.at("matching")
+        )
+    return memories

@@ -1,0 +1,74 @@
+"""What a memory makes of the validation examples, by which a new cue is judged."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from crosswire.compute.backend import Array
+from crosswire.models.matching import unit
+from crosswire.models.memory import Memory
+
+_QUANTILES = np.linspace(0, 1, 101)
+# How far beyond all but 1% of the validation examples a cue may lie. A blank one is too easy.
+_EASIEST, _HARDEST = 0.25, 1.25
+
+
+class Norms(NamedTuple):
+    """Each has a row for each channel."""
+
+    errors: NDArray[Any]  # quantiles of the error with which a channel rebuilds its own input
+    agreements: NDArray[Any]  # quantiles of `_agreement`, when the channel is the only cue
+    means: NDArray[Any]  # of its code, padded with zeros
+
+    @classmethod
+    def of(cls, memory: Memory, valid: Sequence[Array]) -> Self:
+        """For the first repeat."""
+        host, channels = memory.top.backend.host, range(len(valid))
+        means = np.zeros((len(valid), max(each.width for each in memory.channels)), np.float32)
+        for own, channel in enumerate(memory.channels):
+            means[own, : channel.width] = host(channel.encode(valid[own]))[0].mean(0)
+        errors = [_errors(memory, own, valid[own]) for own in channels]
+        agreements = [_agreement(memory, means, {own: valid[own]}) for own in channels]
+        return cls(
+            *(np.quantile(each, _QUANTILES, axis=1).T for each in (errors, agreements)), means
+        )
+
+    def familiar(self, memory: Memory, cues: Mapping[int, Array]) -> NDArray[np.bool_]:
+        """Whether each channel rebuilds its cue about as well as the examples that it knows."""
+        found = []
+        for own, cue in cues.items():
+            errors, usual = _errors(memory, own, cue), self.errors[own]
+            found.append((errors >= _EASIEST * usual[1]) & (errors <= _HARDEST * usual[-2]))
+        return np.asarray(np.all(found, axis=0))
+
+    def confidence(self, memory: Memory, cues: Mapping[int, Array]) -> NDArray[np.float64]:
+        """The share of validation cues whose recall agrees with them less; 0 if unfamiliar."""
+        if len(cues) == len(memory.channels):  # nothing is recalled, so each cue is held to itself
+            shares = [self.confidence(memory, {own: cue}) for own, cue in cues.items()]
+            return np.asarray(np.mean(shares, axis=0) * self.familiar(memory, cues))
+        usual = self.agreements[list(cues)].mean(0)
+        shares = np.interp(_agreement(memory, self.means, cues), usual, _QUANTILES)
+        return np.asarray(shares * self.familiar(memory, cues))
+
+
+def _errors(memory: Memory, own: int, rows: Array) -> NDArray[Any]:
+    channel = memory.channels[own]
+    differences = (channel.generate(channel.encode(rows)) - rows) / channel.spread
+    return np.asarray(memory.top.backend.host((differences * differences).mean(-1))[0])
+
+
+def _agreement(memory: Memory, means: NDArray[Any], cues: Mapping[int, Array]) -> NDArray[Any]:
+    """The cosine between each cue's code and that of what its recall would recall in turn."""
+    backend, cosines = memory.top.backend, []
+    others = (target for target in range(len(memory.channels)) if target not in cues)
+    recalled = {target: memory.recall_from(cues, target) for target in others}
+    for own, cue in cues.items():
+        channel = memory.channels[own]
+        mean = backend.array(means[own, : channel.width])
+        there, back = (
+            unit(channel.encode(x) - mean) for x in (cue, memory.recall_from(recalled, own))
+        )
+        cosines.append(backend.host((there * back).sum(-1))[0])
+    return np.asarray(np.mean(cosines, axis=0))
