@@ -1,6 +1,6 @@
 """RBMs' log-likelihoods on MNIST, whose pixels are drawn as 0 or 1 by their shades. Needs --digits.
 
-The small models' rate was chosen on the last 10,000 training images. Here all 60,000 train.
+The small models train on 50,000 images, at the rate that is best on the other 10,000.
 """
 
 import sys
@@ -13,32 +13,39 @@ from benchmarks.steps import write_result
 from crosswire.data.digits import read_idx
 from crosswire.estimators.rbm import RBM
 
-REVERSED_ROWS = 100
+RATES, REVERSED_ROWS = (0.01, 0.03, 0.1), 100
 
 
-def trained(rows: Any, units: int, epochs: int, rate: float) -> RBM:
-    model = RBM(units, epochs=epochs, learning_rate=rate, persistent=True, random_state=0)
-    return model.set_params(momentum=0, weight_decay=0).fit(rows)
+def trained(rows: Any, units: int, **keys: Any) -> RBM:
+    return RBM(units, persistent=True, momentum=0, weight_decay=0, random_state=0, **keys).fit(rows)
 
 
-def measure(train: Any, test: Any) -> dict[str, Any]:
-    small, medium, large = (
-        trained(train, *each) for each in [(16, 50, 0.03), (20, 50, 0.03), (500, 100, 0.01)]
+def small_models(train: Any, test: Any) -> dict[str, Any]:
+    train, valid = np.split(train, [-10_000])
+    keys = {"epochs": 50, "falling_rate": True}
+    models = [trained(train, 16, learning_rate=rate, **keys) for rate in RATES]
+    small = max(models, key=lambda model: model.score(valid))
+    medium, means = (
+        trained(train, 20, learning_rate=small.learning_rate, **keys),
+        train.mean(0).clip(1e-3),
     )
-    some = test[np.random.default_rng(0).choice(len(test), REVERSED_ROWS, replace=False)]
-    forward = large.score_samples(np.vstack([some, test]))
-    # The two methods' gap varies far less from row to row than either does.
-    gaps = forward[: len(some)] - large.score_samples(some, "reverse", chains=3)
-    means = train.mean(0).clip(1e-3, 1 - 1e-3)
     return {
         "independent_pixels": float((test @ np.log(means) + (1 - test) @ np.log1p(-means)).mean()),
-        "16_units": {"exact": small.score(test)},
+        "16_units": {"learning_rate": small.learning_rate, "exact": small.score(test)},
         "20_units": {m: medium.score_samples(test, m).mean() for m in ("exact", "ais")},
-        "500_units": {
-            "ais": forward[len(some) :].mean(),
-            "reverse": forward[len(some) :].mean() - gaps.mean(),
-            "standard_error_of_the_gap": gaps.std(ddof=1) / np.sqrt(len(gaps)),
-        },
+    }
+
+
+def large_model(train: Any, test: Any) -> dict[str, float]:
+    model = trained(train, 500, epochs=100, learning_rate=0.01)
+    some = test[np.random.default_rng(0).choice(len(test), REVERSED_ROWS, replace=False)]
+    forward = model.score_samples(np.vstack([some, test]))
+    # The two methods' gap varies far less from row to row than either does.
+    gaps = forward[: len(some)] - model.score_samples(some, "reverse", chains=3)
+    return {
+        "ais": forward[len(some) :].mean(),
+        "reverse": forward[len(some) :].mean() - gaps.mean(),
+        "standard_error_of_the_gap": gaps.std(ddof=1) / np.sqrt(len(gaps)),
     }
 
 
@@ -51,4 +58,5 @@ def binarised() -> list[Any]:
 
 
 if __name__ == "__main__":
-    write_result("likelihood", measure(*binarised()))
+    splits = binarised()
+    write_result("likelihood", small_models(*splits) | {"500_units": large_model(*splits)})

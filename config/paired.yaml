@@ -4,3 +4,5 @@ association:
   digits: mnist
   repeats: 4
   examples: {train: 200, valid: 200, test: 200} # for each of the five pairs of digits
+  unpaired: {repeats: 10} # these two decide by tests, which need more
+  senses: {repeats: 20}

@@ -86,11 +86,10 @@ def tiny():
         "judges": judges,
         "noise": {"models": {"backprop": {"epochs": 100}, "backprop_tuned": {"epochs": 30}}},
         "senses": {
-            "repeats": 2,
             "few": 2,
             "examples": {"train": 10, "valid": 2, "test": 4},
             "dla": memory,
         },
-        "unpaired": {"repeats": 2, "examples": 10, "dla": memory},
+        "unpaired": {"examples": 10, "dla": memory},
         "speech": {**memories, "judges": judges, "examples": {"train": 10, "valid": 2, "test": 4}},
     }

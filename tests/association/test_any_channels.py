@@ -111,7 +111,7 @@ def test_unpaired_rows_train_their_own_channel_alone():
         for more in ({}, {"path": senses(60, 2)[0]["path"]})
     )
     assert list(map(np.array_equal, without, with_more)) == [True, False, True]
-    with pytest.raises(InputError, match="equally many samples.*'path': 39"):
+    with pytest.raises(InputError, match=r"equally many samples.*'path': 39"):
         model.fit(paired | {"path": paired["path"][1:]})
 
 

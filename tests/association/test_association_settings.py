@@ -24,3 +24,11 @@ def test_a_partial_entry_keeps_the_defaults_of_its_own_study():
     changed = AssociationSettings(noise={"models": {"dla": {"top": {"epochs": "3"}}}})
     top = default.top.model_copy(update={"epochs": 3})
     assert changed.noise.models.dla == default.model_copy(update={"top": top})
+
+
+def test_the_studies_that_test_have_more_repeats_unless_a_number_is_given():
+    given = AssociationSettings(repeats=2, senses={"repeats": 7})
+    found = [
+        (each.unpaired.repeats, each.senses.repeats) for each in (AssociationSettings(), given)
+    ]
+    assert found == [(10, 20), (2, 7)] and given.senses.dla == AssociationSettings().senses.dla

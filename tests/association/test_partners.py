@@ -101,7 +101,7 @@ def test_files_are_paired_whatever_their_suffix_case_and_top_folder(photos):
 
 
 def test_channels_that_cannot_be_paired_are_refused_with_counts_and_an_example(array, photos):
-    with pytest.raises(InputError, match="a has 300, bb has 299. So row 300 has no partner"):
+    with pytest.raises(InputError, match=r"a has 300, bb has 299\. So row 300 has no partner"):
         find_partners([array("a"), array("bb", 299)], "row", 0)
     with pytest.raises(InputError, match=r"label needs datasets.a.labels"):
         find_partners([array("a"), array("bb")], "label", 0)

@@ -1,4 +1,4 @@
-"""The digit studies through Snakemake, on made-up digits, and `crosswire recall` on their output."""
+"""The digit studies through Snakemake, on made-up digits, and `crosswire recall`."""
 
 import json
 import subprocess

@@ -51,7 +51,7 @@ def read_cue(cue: Path, stored: StoredMemory, own: int) -> Rows:
         raise InputError(f"{cue} does not exist or is not a file")
     try:
         if kind := _PREPARED.get(dataset.get("kind", "")):
-            return next(patches_of(cue, kind(**dataset, source=str(cue))))[0]
+            return np.asarray(next(patches_of(cue, kind(**dataset, source=str(cue))))[0])
         with reading(cue), cue.open("rb") as file:
             if sense.kind == "picture":
                 return _like_the_channel(read_grey(file), stored, own)

@@ -73,4 +73,4 @@ def _centred(ink: Picture, shape: Shape) -> Picture:
 
 
 def _resize(picture: Picture, shape: Shape) -> Picture:
-    return np.array(Image.fromarray(picture).resize(shape[::-1], Image.Resampling.BOX))
+    return np.array(Image.fromarray(picture).resize(list(shape[::-1]), Image.Resampling.BOX))

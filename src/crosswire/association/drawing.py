@@ -37,9 +37,8 @@ def side_by_side(pictures: list[Rows]) -> Rows:
     sizes = ((max(1, round(each.shape[1] * height / len(each))), height) for each in pictures)
     images = map(Image.fromarray, (np.float32(each) for each in pictures))
     nearest = Image.Resampling.NEAREST
-    return np.hstack(
-        [image.resize(size, nearest) for image, size in zip(images, sizes, strict=True)]
-    )
+    resized = (image.resize(size, nearest) for image, size in zip(images, sizes, strict=True))
+    return np.hstack([np.asarray(image, np.float32) for image in resized])
 
 
 def _lines(lines: list[Rows], downs: list[np.ndarray], keep_proportions: bool) -> Rows:
@@ -54,4 +53,4 @@ def _lines(lines: list[Rows], downs: list[np.ndarray], keep_proportions: bool) -
             ImageDraw.Draw(image).line(
                 placed[start : start + 2].ravel().tolist(), 255, 2 * _FINENESS
             )
-    return np.asarray(image.reduce(_FINENESS), np.float32) / 255
+    return np.asarray(np.divide(np.array(image.reduce(_FINENESS)), 255), np.float32)

@@ -14,6 +14,8 @@ from crosswire.settings.association import GeneralSettings
 
 # As for the RBM estimator: a step moves a hidden unit in proportion to its inputs.
 _WIDEST_AT_FULL_RATE = 1024
+# Gaussian units have a noise of 1 each. Narrow rows are magnified, so as to be heard over it.
+_LEAST_TOTAL_VARIANCE = 192
 
 
 def train_channel(sense: Sense, rows: Rows, settings: GeneralSettings, draws: Draws) -> Channel:
@@ -23,7 +25,8 @@ def train_channel(sense: Sense, rows: Rows, settings: GeneralSettings, draws: Dr
     rate = settings.gaussian_learning_rate * min(1, _WIDEST_AT_FULL_RATE / rows.shape[1])
     own = settings.model_copy(update={"gaussian_learning_rate": rate})
     data, here = draws.backend.array(rows)[None], draws.at("channel", sense.name)
-    return Channel.train(data, gaussian, own, here, full)
+    unit = min(1, rows.shape[1] / _LEAST_TOTAL_VARIANCE) ** 0.5 if gaussian else full
+    return Channel.train(data, gaussian, own, here, unit)
 
 
 def train_memories(

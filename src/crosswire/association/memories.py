@@ -178,21 +178,29 @@ class Examination:
         if recalled is not None:
             yield "rmse", float(np.sqrt(np.square(recalled - self._rows(target, "test")).mean()))
             if self.partners.labels:
-                backend, standardise = self.draws.backend, self.channels[target].standardise
-                read = self._judges[target](standardise(backend.array(recalled)[None]))
+                backend = self.draws.backend
+                read = self._judges[target](self._for_judge(backend.array(recalled)[None], target))
                 yield "accuracy", float(np.mean(backend.host(read)[0] == self._labels("test")))
 
     @cached_property
     def _judges(self) -> list[Classifier]:
         """Each learns the classes from its channel's real training examples."""
         judges = []
-        for sense, channel, own in zip(self.senses, self.channels, self.splits, strict=True):
+        for own, sense in enumerate(self.senses):
             plain = sense._replace(
                 kind="picture" if sense.kind == "picture" else "values", spread=1
             )
-            rows, draws = channel.standardise(own.train)[0], self.draws.at("judge", sense.name)
+            rows, draws = (
+                self._for_judge(self.splits[own].train, own)[0],
+                self.draws.at("judge", sense.name),
+            )
             judges.append(Classifier.train(rows, self._labels("train"), plain, _JUDGE, draws))
         return judges
+
+    def _for_judge(self, rows: Any, own: int) -> Any:
+        channel = self.channels[own]
+        spread = np.float32(self.senses[own].spread) if channel.rbms[0].gaussian else channel.spread
+        return (rows - channel.centre) / spread
 
     def _rows(self, channel: int, split: str) -> Rows:
         return np.asarray(self.draws.backend.host(getattr(self.splits[channel], split))[0])

@@ -31,9 +31,8 @@ class Norms(NamedTuple):
             means[own, : channel.width] = host(channel.encode(valid[own]))[0].mean(0)
         errors = [_errors(memory, own, valid[own]) for own in channels]
         agreements = [_agreement(memory, means, {own: valid[own]}) for own in channels]
-        return cls(
-            *(np.quantile(each, _QUANTILES, axis=1).T for each in (errors, agreements)), means
-        )
+        found = [np.quantile(each, _QUANTILES, axis=1).T for each in (errors, agreements)]
+        return cls(found[0], found[1], means)
 
     def familiar(self, memory: Memory, cues: Mapping[int, Array]) -> NDArray[np.bool_]:
         """Whether each channel rebuilds its cue about as well as the examples that it knows."""

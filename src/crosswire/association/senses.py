@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import cache, partial
-from typing import Literal, NamedTuple, cast
+from typing import Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -30,7 +30,8 @@ class Sense(NamedTuple):
     @classmethod
     def of(cls, name: str, layout: Layout, rows: Rows, heard: bool = False) -> "Sense":
         """For any data set. `heard` says that its rows are the spectrograms of recordings."""
-        shape, axes, kind = layout.shape, layout.axes, cast(Kind, "values")
+        shape, axes = layout.shape, layout.axes
+        kind: Kind = "values"
         if axes in ("yx", "s"):
             kind, shape, axes = "sound" if heard else "picture", layout.plane_shape[1:], "yx"
         elif axes == "tc" and (shape[1] == 2 or (shape[1] == 3 and _is_flag(rows[:, 2::3]))):

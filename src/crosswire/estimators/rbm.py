@@ -51,6 +51,7 @@ class RBM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # 
         weight_decay: float = 2e-4,
         gibbs_steps: int = 1,
         persistent: bool = False,
+        falling_rate: bool = False,
         device: str = "auto",
         random_state: Any = None,
     ) -> None:
@@ -63,6 +64,7 @@ class RBM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # 
         self.weight_decay = weight_decay
         self.gibbs_steps = gibbs_steps
         self.persistent = persistent
+        self.falling_rate = falling_rate
         self.device = device
         self.random_state = random_state
 
@@ -163,7 +165,7 @@ class RBM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # 
             state = {
                 "visible_mean_": expit(bias) if state["visible_"] == "binary" else bias
             } | state
-        super().__setstate__(state)
+        super().__setstate__({"falling_rate": False} | state)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

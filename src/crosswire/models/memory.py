@@ -33,17 +33,17 @@ class Channel:
 
     @classmethod
     def train(
-        cls, data: Array, gaussian: bool, settings: MemorySettings, draws: Draws, full: float = 1
+        cls, data: Array, gaussian: bool, settings: MemorySettings, draws: Draws, unit: float = 1
     ) -> Self:
         """Train layer by layer. A channel needs no pairs, so `data` may hold unpaired examples.
 
-        `full` is the value that turns a binary unit fully on.
+        `unit` is what a unit's 1 stands for: a value if it is binary, else a share of the spread.
         """
-        channel = cls([], draws.zeros(1, data.shape[2]), draws.zeros(1, 1) + np.float32(full))
+        channel = cls([], draws.zeros(1, data.shape[2]), draws.zeros(1, 1) + np.float32(unit))
         if gaussian:
             channel.centre = data.mean(1, keepdims=True)
             spread = (data - channel.centre).std((1, 2), keepdims=True)
-            channel.spread = spread + (spread == 0)
+            channel.spread = (spread + (spread == 0)) * np.float32(unit)
         data = channel.standardise(data)
         for depth, units in enumerate(settings.hidden, 1):
             if channel.rbms:

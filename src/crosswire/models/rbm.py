@@ -94,7 +94,8 @@ class RBM:
 
         def take(epoch: int) -> None:
             now = draws.at("epoch", epoch)
-            run_epoch(now.order(data.shape[1]), now.keys(), settings.learning_rate)
+            rate = settings.learning_rate * (1 - settings.falling_rate * epoch / settings.epochs)
+            run_epoch(now.order(data.shape[1]), now.keys(), rate)
 
         draws.loop.run(draws.label, InPlace(self.backend, state), range(settings.epochs), take)
         draws.require_finite(self.weights, settings.learning_rate)

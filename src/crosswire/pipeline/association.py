@@ -62,7 +62,7 @@ class Association:
         entry = self._entry(memory)
         datasets = {name: self.sources.origin(name) for name in entry.channels}
         training = entry.model_dump(exclude={"channels", "paired_by"})
-        settings = {"training": training, "paired_by": entry.paired_by}
+        settings: dict[str, Any] = {"training": training, "paired_by": entry.paired_by}
         settings["datasets"] = [(name, each.patch_settings()) for name, each in datasets.items()]
         shapes = [self.sources.shape(name) or (100_000, _PIXELS) for name in datasets]
         weights = sum(

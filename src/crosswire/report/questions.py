@@ -47,13 +47,8 @@ def _asked() -> Iterator[Asked]:
     for sense in SENSES:
         both = f"{'+'.join(other for other in SENSES if other != sense)}->{sense}"
         for way in ways(target=sense):
-            yield Asked(
-                "two_cues",
-                f"{both} against {way}".replace("->", " to "),
-                *["many_triples"] * 2,
-                [both],
-                [way],
-            )
+            recall = f"{both} against {way}".replace("->", " to ")
+            yield Asked("two_cues", recall, "many_triples", "many_triples", [both], [way])
     for question, model, against, senses in [
         ("other_pairs", "pairs_without_{}", "few_triples", SENSES),
         ("better_channel", "better_{}", "poor_channels", SENSES),
@@ -73,7 +68,7 @@ def write_questions(results: Results, folder: Path) -> None:
     asked = list(_asked())
     contrasts = [Contrast(accuracy(a.model, a.first), accuracy(a.against, a.second)) for a in asked]
     table = pd.DataFrame(asked).drop(columns=["first", "second"])
-    table["accuracy"] = [np.mean(contrast.first) for contrast in contrasts]
+    table["accuracy"] = [np.asarray(contrast.first).mean() for contrast in contrasts]
     table = table.join(compare(contrasts))
     table["verdict"] = verdicts(table, "helps", "hurts")
     answers = [

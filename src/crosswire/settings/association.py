@@ -57,6 +57,7 @@ class RBMSettings(Descent):
     weight_decay: Share = 2e-4
     gibbs_steps: Annotated[Steps, Field(ge=1)] = 1  # the k of CD-k
     persistent: bool = False  # PCD
+    falling_rate: bool = False  # linearly, toward zero
 
 
 class FitSettings(Descent):
@@ -280,7 +281,19 @@ class AssociationSettings(_Nested):
     unpaired: UnpairedSettings = UnpairedSettings()
     speech: SpeechSettings = SpeechSettings()
     senses: SensesSettings = SensesSettings()
-    memories: dict[Annotated[str, AfterValidator(_free_name)], PairedSettings] = Field({})
+    memories: dict[Annotated[str, AfterValidator(_free_name)], PairedSettings] = Field(default={})
+
+    @model_validator(mode="before")
+    @classmethod
+    def _repeats_for_all(cls, values: Any) -> Any:
+        """Two studies default to more repeats, but follow a `repeats` that is given."""
+        if not (isinstance(values, dict) and "repeats" in values):
+            return values
+        own = {study: values.get(study, {}) for study in ("unpaired", "senses")}
+        given = {"repeats": values["repeats"]}
+        return values | {
+            study: given | keys for study, keys in own.items() if isinstance(keys, dict)
+        }
 
     @field_validator("digits")
     @classmethod
