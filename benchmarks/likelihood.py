@@ -25,15 +25,17 @@ def small_models(train: Any, test: Any) -> dict[str, Any]:
     keys = {"epochs": 50, "falling_rate": True}
     models = [trained(train, 16, learning_rate=rate, **keys) for rate in RATES]
     small = max(models, key=lambda model: model.score(valid))
-    medium, means = (
-        trained(train, 20, learning_rate=small.learning_rate, **keys),
-        train.mean(0).clip(1e-3),
-    )
+    means = train.mean(0).clip(1e-3)
     return {
         "independent_pixels": float((test @ np.log(means) + (1 - test) @ np.log1p(-means)).mean()),
         "16_units": {"learning_rate": small.learning_rate, "exact": small.score(test)},
-        "20_units": {m: medium.score_samples(test, m).mean() for m in ("exact", "ais")},
+        "20_units": {r: annealed(trained(train, 20, learning_rate=r, **keys), test) for r in RATES},
     }
+
+
+def annealed(model: RBM, test: Any) -> dict[str, float]:
+    runs = {f"ais_{n}_chains": model.score_samples(test, "ais", chains=n) for n in (100, 1000)}
+    return {"exact": model.score(test)} | {name: each.mean() for name, each in runs.items()}
 
 
 def large_model(train: Any, test: Any) -> dict[str, float]:

@@ -35,7 +35,7 @@ def draw_worth(path: Path, worth: pd.DataFrame) -> None:
         _draw_errors(upper, table)
         _draw_savings(figure.add_subplot(2 * rows, columns, place + columns, sharex=upper), table)
     lines, names = figure.axes[0].get_legend_handles_labels()
-    figure.legend(lines, names, loc="outside upper center", ncols=min(len(names), 2 + 2 * columns))
+    figure.legend(lines, names, loc="outside upper center", ncols=min(len(names), 1 + 3 * columns))
     save_figure(figure, path)
 
 
