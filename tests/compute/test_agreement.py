@@ -60,7 +60,7 @@ def test_every_variant_of_every_kernel_is_launched(
     backend, launched = emulate(processors, shared_kb), {}
 
     def note(file, name, constants, grid, arguments):
-        launched.setdefault("adam" if constants.get("adam") else name, []).append(constants)
+        launched.setdefault(name, []).append(constants)
 
     monkeypatch.setattr(backend.device, "launch", note)
     list(agreement.differences(backend, cpu))
@@ -71,10 +71,10 @@ def test_every_variant_of_every_kernel_is_launched(
             yield chosen, *(constants[name] for name in switches)
 
     both, sides = (False, True), [1, 40, 100, 1000]
-    for kind, orientations in {"dense": both, "descend": [False], "adam": [False]}.items():
+    for kernel, orientations in {"dense": both, "descend": [False]}.items():
         shapes = product([1, 20, 500], sides, sides)
-        layouts = {product_layout(backend.device.card, kind, *shape) for shape in shapes}
-        found = set(variants(kind, ProductLayout, ["right_deep", "aligned"]))
+        layouts = {product_layout(backend.device.card, kernel, *shape) for shape in shapes}
+        found = set(variants(kernel, ProductLayout, ["right_deep", "aligned"]))
         assert found == set(product(layouts, orientations, both))
 
     found = {
@@ -85,4 +85,4 @@ def test_every_variant_of_every_kernel_is_launched(
     }
     first_implies_second = [(True, True), (False, True), (False, False)]
     assert found == set(product(first_implies_second, first_implies_second, both))
-    assert {"take", "uniform", "residuals", "interpolate"} < launched.keys()
+    assert {"take", "uniform", "interpolate"} < launched.keys()

@@ -54,11 +54,10 @@ def kernels(card):
         kind = {"tied": depth == 1, "linear": depth == 0, "squared": depth < 2}
         if layout:
             yield "autoencoder.cu", layout._asdict() | kind | {"shared_bytes": layout.shared_bytes}
-    for kernel in ("dense", "descend", "adam"):
+    for kernel in ("dense", "descend"):
         for index, layout in enumerate(fitting_layouts(card, kernel)):
             dense = kernel == "dense"
             kind = {"left_deep": dense, "right_deep": dense and index % 2, "aligned": index != 1}
-            kind["adam"] = kernel == "adam"
             yield "layers.cu", layout._asdict() | kind | {"shared_bytes": layout.shared_bytes}
 
 

@@ -1,7 +1,4 @@
-"""Adam's update with decoupled weight decay (Kingma and Ba 2015; Loshchilov and Hutter 2019).
-
-cuda/layers.cu has the same.
-"""
+"""Adam's update with decoupled weight decay (Kingma and Ba 2015; Loshchilov and Hutter 2019)."""
 
 from typing import Any
 
@@ -24,7 +21,7 @@ def adam_factors(rate: Any, steps: Any, decay: float) -> tuple[Any, Any, Any]:
 def adam(
     value: Any, mean: Any, square: Any, gradient: Any, kept: Any, rate: Any, unbias: Any
 ) -> tuple[Any, Any, Any]:
-    """The next value and moments.
+    """The next value and moments, for arrays or, under Numba, scalars.
 
     `kept` is the share of the value that decay leaves. The moments start at zero: `rate` makes up
     for that in the mean, and `unbias` in the root of the square.

@@ -109,8 +109,8 @@ def _descend(backend: Backend, width: int) -> Results:
     return {name: backend.xp.stack(each.arrays) for name, each in moved.items()}
 
 
-def _descend_adam(backend: Backend, width: int) -> Results:
-    draw = _drawing(backend)
+def _descend_adam(backend: Backend) -> Results:
+    draw, width = _drawing(backend), 67
     shapes = {"weights": (width, width), "input_bias": (width,), "output_bias": (width,)}
     moved = {
         name: Moments(*(draw(_SEEDS, *shape, low=low) for low in (-0.2, -0.2, 0.01)))
@@ -167,8 +167,7 @@ def _checks(backend: Backend) -> Iterator[tuple[str, Check, Backend]]:
             yield "a layer's output", partial(_dense, width=width, transposed=transposed), tiled
         for tiled in backend.tilings("descend"):
             yield "a step of descent", partial(_descend, width=width), tiled
-        for tiled in backend.tilings("adam"):
-            yield "a step of Adam", partial(_descend_adam, width=width), tiled
+    yield "a step of Adam", _descend_adam, backend
     yield "replayed steps", _replayed_steps, backend
     yield "residuals", _residuals, backend
     yield "interpolation", _interpolate, backend

@@ -13,6 +13,8 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
+from crosswire.compute.adam import adam, adam_factors
+from crosswire.compute.gelu import gate_input, value_and_slope
 from crosswire.compute.randomness import address_keys, branch
 from crosswire.errors import InputError
 
@@ -93,7 +95,7 @@ class Backend(ABC):
     def host(self, array: Array) -> NDArray[Any]:
         """A NumPy copy."""
 
-    def tilings(self, kernel: Literal["dense", "descend", "adam"]) -> Sequence["Backend"]:
+    def tilings(self, kernel: Literal["dense", "descend"]) -> Sequence["Backend"]:
         """A back end for each way in which this one may tile `kernel`, held to that way."""
         return [self]
 
@@ -127,9 +129,10 @@ class Backend(ABC):
     ) -> Array:
         """activation(inputs @ weights + bias). `weights` may be a view such as `weights.mT`."""
 
-    @abstractmethod
     def dense_gelu(self, inputs: Array, weights: Array, bias: Array) -> tuple[Array, Array]:
-        """A layer of GELU units in their tanh form (Hendrycks and Gimpel 2016), and its slopes."""
+        """A layer of GELU units, and their slopes."""
+        sums = self.dense(inputs, weights, bias)
+        return value_and_slope(sums, 0.5 + 0.5 * self.xp.tanh(0.5 * gate_input(sums)))
 
     def dense_times(self, inputs: Array, weights: Array, factors: Array) -> Array:
         """(inputs @ weights) * factors."""
@@ -140,7 +143,7 @@ class Backend(ABC):
     def residuals(self, outputs: Array, targets: Array, gain: float = 1) -> tuple[Array, Array]:
         """gain * (outputs - targets), and each sample's sum of squared differences."""
         differences = outputs - targets
-        squares = self.xp.einsum("...u,...u", differences, differences)
+        squares = (differences * differences).sum(-1)
         differences *= np.float32(gain)
         return differences, squares
 
@@ -166,7 +169,6 @@ class Backend(ABC):
         Biases do not decay. `rate` is (S,).
         """
 
-    @abstractmethod
     def descend_adam(
         self,
         weights: Moments,
@@ -181,6 +183,21 @@ class Backend(ABC):
         decay: float = 0.0,
     ) -> None:
         """As `descend`, by the rule in adam.py. `steps` is (S,), and counts this one."""
+
+        def move(moments: Moments, gradient: Array, decay: float) -> None:
+            shape = (-1,) + (1,) * (gradient.ndim - 1)
+            factors = (factor.reshape(shape) for factor in adam_factors(rate, steps, decay))
+            for array, values in zip(moments, adam(*moments, gradient, *factors), strict=True):
+                array[...] = values
+
+        share = np.float32(1 / deltas.shape[1])
+        gradient = self.dense(inputs.mT, deltas * share)
+        if minus:
+            gradient -= self.dense(minus[0].mT, minus[1] * share)
+        move(weights, gradient, decay)
+        for side, (bias, terms) in enumerate([(input_bias, inputs), (output_bias, deltas)]):
+            if bias is not None:
+                move(bias, (terms - minus[side] if minus else terms).mean(1), 0)
 
     @abstractmethod
     def uniform(self, keys: Array, units: int, stream: int = 0) -> Array:

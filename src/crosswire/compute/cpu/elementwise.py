@@ -8,10 +8,12 @@ from numpy import float32, uint32
 from crosswire.compute.adam import adam, adam_factors
 from crosswire.compute.backend import ACTIVATIONS
 from crosswire.compute.cpu.jit import inlined, kernel
-from crosswire.compute.cpu.scalars import ZERO, branch, draw, gelu, sigmoid
+from crosswire.compute.cpu.scalars import ZERO, branch, draw, sigmoid
+from crosswire.compute.gelu import gate_input, value_and_slope
 
 _SIGMOID, _RELU = ACTIVATIONS.index("sigmoid"), ACTIVATIONS.index("relu")
 _adam, _adam_factors = inlined(adam), inlined(adam_factors)
+_gate_input, _value_and_slope = inlined(gate_input), inlined(value_and_slope)
 
 
 @kernel
@@ -33,7 +35,7 @@ def activate(sums: Any, bias: Any, activation: int) -> None:
 @kernel
 def apply_gelu(sums: Any, slopes: Any) -> None:
     for i in range(len(sums)):
-        sums[i], slopes[i] = gelu(sums[i])
+        sums[i], slopes[i] = _value_and_slope(sums[i], sigmoid(_gate_input(sums[i])))
 
 
 @kernel

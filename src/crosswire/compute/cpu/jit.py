@@ -22,7 +22,7 @@ _OPTIONS: dict[str, Any] = {
 
 def _cache_folder() -> str:
     """Numba only notices edits to a kernel's own file, so name the folder after all of them."""
-    shared = [_PACKAGE.parent / name for name in ("randomness.py", "adam.py")]
+    shared = [_PACKAGE.parent / name for name in ("randomness.py", "adam.py", "gelu.py")]
     sources = [*sorted(_PACKAGE.glob("*.py")), *shared]
     digest = hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()
     return str(Path(numba.config.CACHE_DIR or _PACKAGE / "__pycache__") / digest[:16])

@@ -14,8 +14,6 @@ _SATURATED = float32(30)
 _LOG2_E, _LN_2 = float32(np.log2(np.e)), float32(np.log(2))
 _EXP_SERIES = tuple(float32(1 / factorial) for factorial in (5040, 720, 120, 24, 6, 2, 1, 1))
 _ATANH_SERIES = tuple(float32(2 / power) for power in (13, 11, 9, 7, 5, 3, 1))
-_GELU_LINEAR = float32(2 * np.sqrt(2 / np.pi))
-_GELU_CUBIC = float32(0.044715) * _GELU_LINEAR
 
 branch = inlined(randomness.branch)
 
@@ -48,14 +46,6 @@ def _exp(x: Any) -> Any:
 @inlined
 def sigmoid(x: Any) -> Any:
     return ONE / (ONE + _exp(-x))
-
-
-@inlined
-def gelu(x: Any) -> tuple[Any, Any]:
-    """The value and the slope. (1 + tanh u) / 2 is the sigmoid of 2u."""
-    cubic = _GELU_CUBIC * x * x
-    gate = sigmoid(x * (_GELU_LINEAR + cubic))
-    return x * gate, gate + x * gate * (ONE - gate) * (_GELU_LINEAR + float32(3) * cubic)
 
 
 @inlined

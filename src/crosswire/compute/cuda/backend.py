@@ -12,7 +12,6 @@ from crosswire.compute.backend import (
     Backend,
     Denoiser,
     Loop,
-    Moments,
     Parameter,
     Step,
     product_shape,
@@ -20,7 +19,6 @@ from crosswire.compute.backend import (
 from crosswire.compute.cuda.device import Device
 from crosswire.compute.cuda.layout import (
     THREADS,
-    WARPS,
     ProductLayout,
     ceiling,
     epoch_layout,
@@ -28,9 +26,6 @@ from crosswire.compute.cuda.layout import (
     product_layout,
 )
 from crosswire.compute.cuda.replay import ReplayedLoop
-
-# What the kernel `dense` may do after the ACTIVATIONS. Each takes or fills a second array.
-_FINISHES = (*ACTIVATIONS, "gelu", "sample", "times")
 
 
 def _stride(array: Array, axis: int) -> np.int64:
@@ -79,57 +74,35 @@ class CudaBackend(Backend):
         bias: Array | None = None,
         activation: Activation = "linear",
     ) -> Array:
-        return self._dense(inputs, weights, bias, activation)
-
-    def dense_gelu(self, inputs: Array, weights: Array, bias: Array) -> tuple[Array, Array]:
-        slopes = self._empty(*product_shape(inputs, weights))
-        return self._dense(inputs, weights, bias, "gelu", slopes), slopes
-
-    def dense_times(self, inputs: Array, weights: Array, factors: Array) -> Array:
-        if factors.shape != product_shape(inputs, weights):
-            return super().dense_times(inputs, weights, factors)
-        return self._dense(inputs, weights, None, "times", self.array(factors))
+        return self._dense(inputs, weights, bias, activation, None, 0)[0]
 
     def dense_sample(
         self, inputs: Array, weights: Array, bias: Array, keys: Array, stream: int = 0
     ) -> tuple[Array, Array]:
-        samples, keys = self._empty(*product_shape(inputs, weights)), self.array(keys, np.uint32)
-        return self._dense(inputs, weights, bias, "sample", samples, keys, stream), samples
+        return self._dense(inputs, weights, bias, "sigmoid", self.array(keys, np.uint32), stream)
 
     def _dense(
         self,
         inputs: Array,
         weights: Array,
         bias: Array | None,
-        finish: str,
-        second: Array | None = None,
-        keys: Array | None = None,
-        stream: int = 0,
-    ) -> Array:
+        activation: Activation,
+        keys: Array | None,
+        stream: int,
+    ) -> tuple[Array, Array]:
         (seeds, rows, columns), depth = product_shape(inputs, weights), inputs.shape[2]
         outputs = self._empty(seeds, rows, columns)
-        if bias is not None and bias.shape != (seeds, columns):
-            bias = self.xp.broadcast_to(bias, (seeds, columns))
-        bias = None if bias is None else self.array(bias)
+        samples = None if keys is None else self._empty(seeds, rows, columns)
+        bias = None if bias is None else self.array(self.xp.broadcast_to(bias, (seeds, columns)))
         transposed = _stride(weights, 1) == 1
         self._product(
             "dense",
             [inputs, weights.mT if transposed else weights],
             {"left_deep": True, "right_deep": bool(transposed)},
             outputs.shape,
-            [bias, outputs, second, keys, stream, depth, _FINISHES.index(finish)],
+            [bias, outputs, samples, keys, stream, depth, ACTIVATIONS.index(activation)],
         )
-        return outputs
-
-    def residuals(self, outputs: Array, targets: Array, gain: float = 1) -> tuple[Array, Array]:
-        (seeds, rows, units), targets = outputs.shape, self._lines(targets)
-        if targets.shape not in ((seeds, rows, units), (1, rows, units)):
-            raise ValueError(f"cannot compare {outputs.shape} with {targets.shape}")
-        differences, squares = self._empty(seeds, rows, units), self._empty(seeds, rows)
-        given = [self.array(outputs), targets, _stride(targets, 0), _stride(targets, 1)]
-        arguments = [*given, differences, squares, rows, units, float(gain)]
-        self._elementwise("residuals", (seeds, ceiling(rows, WARPS)), arguments)
-        return differences, squares
+        return outputs, samples
 
     def descend(
         self,
@@ -144,36 +117,18 @@ class CudaBackend(Backend):
         momentum: float = 0.0,
         decay: float = 0.0,
     ) -> None:
-        moved = [each and each.arrays for each in (weights, input_bias, output_bias)]
-        rule = [rate, None, float(momentum), float(decay)]
-        self._descend("descend", moved, [inputs, deltas, *(minus or (None, None))], rule)
-
-    def descend_adam(
-        self,
-        weights: Moments,
-        inputs: Array,
-        deltas: Array,
-        rate: Array,
-        steps: Array,
-        *,
-        minus: tuple[Array, Array] | None = None,
-        input_bias: Moments | None = None,
-        output_bias: Moments | None = None,
-        decay: float = 0.0,
-    ) -> None:
-        moved, rule = [weights, input_bias, output_bias], [rate, steps, 0.0, float(decay)]
-        self._descend("adam", moved, [inputs, deltas, *(minus or (None, None))], rule)
-
-    def _descend(self, kind: str, moved: list[Any], terms: list[Array], rule: list[Any]) -> None:
-        """`moved` has the arrays, if any, of the weights, the input bias and the output bias."""
-        arrays = [array for each in moved for array in (*(each or ()), None, None, None)[:3]]
-        _, rows, columns = shape = moved[0][0].shape
+        _, rows, columns = weights.value.shape
+        moved = [
+            array
+            for each in (weights, input_bias, output_bias)
+            for array in ((each.value, each.velocity) if each else (None, None))
+        ]
         self._product(
-            kind,
-            terms,
-            {"left_deep": False, "right_deep": False, "adam": kind == "adam"},
-            shape,
-            [*arrays, terms[0].shape[1], *rule],
+            "descend",
+            [inputs, deltas, *(minus or (None, None))],
+            {"left_deep": False, "right_deep": False},
+            weights.value.shape,
+            [*moved, rate, inputs.shape[1], float(momentum), float(decay)],
             extra_blocks=ceiling(rows, THREADS) + ceiling(columns, THREADS),
         )
 
@@ -226,9 +181,9 @@ class CudaBackend(Backend):
 
     def _product(
         self,
-        kind: str,
+        name: str,
         operands: list[Array | None],
-        switches: dict[str, bool],
+        orientation: dict[str, bool],
         result_shape: tuple[int, int, int],
         arguments: list[Any],
         extra_blocks: int = 0,
@@ -244,12 +199,13 @@ class CudaBackend(Backend):
             described += [lines, *strides]
             floats = [lines.data.ptr // 4, lines.shape[2], *strides]
             aligned &= not any(count % 4 for count in floats)
-        layout = self.tiling or product_layout(self.device.card, kind, seeds, rows, columns)
+        layout = self.tiling or product_layout(self.device.card, name, seeds, rows, columns)
         constants = (
-            layout._asdict() | switches | {"aligned": aligned, "shared_bytes": layout.shared_bytes}
+            layout._asdict()
+            | orientation
+            | {"aligned": aligned, "shared_bytes": layout.shared_bytes}
         )
         grid = (layout.blocks(rows, columns) + extra_blocks, seeds)
         if 0 not in result_shape:
             described += [rows, columns, *layout.divide(rows, columns)]
-            name = "dense" if kind == "dense" else "descend"
             self.device.launch("layers.cu", name, constants, grid, described + arguments)

@@ -16,26 +16,6 @@ extern "C" __global__ void uniform(const unsigned* keys, int stream, float* draw
   EACH(unit, units) draws[result_row() * units + unit] = draw(key, unit);
 }
 
-// Here a warp takes a row.
-extern "C" __global__ void residuals(const float* __restrict__ outputs,
-                                     const float* __restrict__ targets, long long seed_stride,
-                                     long long row_stride, float* __restrict__ differences,
-                                     float* squares, int rows, int units, float gain) {
-  const int row = blockIdx.x * WARPS + threadIdx.x / 32;
-  if (row >= rows) return;
-  const long long index = (long long)blockIdx.y * rows + row;
-  const float* target = targets + blockIdx.y * seed_stride + row * row_stride;
-  float sum = 0.f;
-#pragma unroll 8
-  for (int unit = threadIdx.x % 32; unit < units; unit += 32) {
-    const float difference = outputs[index * units + unit] - target[unit];
-    differences[index * units + unit] = gain * difference;
-    sum += difference * difference;
-  }
-  UNROLLED(level, 5) sum += __shfl_xor_sync(~0u, sum, 1 << level);
-  if (threadIdx.x % 32 == 0) squares[index] = sum;
-}
-
 extern "C" __global__ void interpolate(const float* images, int height, int width,
                                        const float* rows, const float* columns, float* values,
                                        int points) {

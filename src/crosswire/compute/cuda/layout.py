@@ -134,7 +134,6 @@ PRODUCT_LAYOUTS = {
         ProductLayout(64, 128, 32, 2, 4, 1, 2),
         ProductLayout(64, 64, 64, 2, 4, 1, 2),
     ],
-    "adam": [ProductLayout(64, 64, 32, 2, 4, 1, 2)],
 }
 
 

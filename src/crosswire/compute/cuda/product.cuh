@@ -9,9 +9,6 @@
 // way. layout.py sets those. backend.py sets LEFT_DEEP and RIGHT_DEEP (the operand is contiguous
 // along the summed axis), and ALIGNED (every line starts and ends on 16 bytes).
 
-#ifndef PASSES
-#define PASSES 4
-#endif
 constexpr int DEPTH_WARPS = WARPS / ROW_WARPS / COLUMN_WARPS;
 constexpr int ROW_TILES = ROWS / 16 / ROW_WARPS, COLUMN_TILES = COLUMNS / 8 / COLUMN_WARPS;
 constexpr int DEPTH_TILES = DEPTH / 16 / DEPTH_WARPS;
@@ -140,7 +137,7 @@ struct Stage {
     UNROLLED(n, COLUMN_TILES / 2) right.load<false>(rights[n], column + 16 * n, k);
     UNROLLED(m, ROW_TILES) left.load<true>(lefts[m], row + 16 * m, k);
     UNROLLED(m, ROW_TILES)
-      UNROLLED(term, PASSES)
+      UNROLLED(term, 4)
         UNROLLED(n, COLUMN_TILES)
           multiply_bfloats(sums[m][n], lefts[m][term % 2], rights[n / 2][term / 2] + n % 2 * 2);
 #else

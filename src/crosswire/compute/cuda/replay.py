@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 
 from crosswire.compute.backend import Array, Backend, Batch, Step
 
-STEPS_A_REPLAY = 16
+STEPS_A_REPLAY = 32
 
 Record = Callable[[Callable[[], None]], Callable[[], None]]
 

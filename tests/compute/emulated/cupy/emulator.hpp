@@ -14,7 +14,6 @@
 #define __forceinline__ inline
 #define __launch_bounds__(...)
 #define __fdividef(a, b) ((a) / (b))
-#define rsqrtf(x) (1.f / sqrtf(x))
 #define __expf expf
 #define __logf logf
 #define __trap abort
