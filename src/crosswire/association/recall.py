@@ -21,7 +21,7 @@ from crosswire.storage import atomic
 
 logger = logging.getLogger(__name__)
 
-Cues = Path | Sequence[Path]
+Cues = str | Path | Sequence[str | Path]
 Channels = str | Sequence[str] | None
 
 
@@ -34,7 +34,7 @@ def recall_file(
     Recalled speech is drawn as a spectrogram, or spoken if `output` is a .wav. A .npz gets the
     values. An existing `output` is replaced only if it is a picture or sound that this wrote.
     """
-    cues = [cue] if isinstance(cue, Path) else list(cue)
+    cues = _paths(cue)
     output = output or _unused_name(cues[0])
     if (suffix := output.suffix.lower()) not in (".png", ".wav", ".npz"):
         raise InputError(f"{output}: name a .png or .npz file, or a .wav for recalled speech")
@@ -64,7 +64,7 @@ def recall_file(
 def recall(model: Path, cue: Cues, channel: Channels = None) -> dict[str, Rows]:
     """What each other channel recalls from one file or several, by the channel's name."""
     stored = StoredMemory.load(model, compute.select("cpu"))
-    found = _recalled(stored, [cue] if isinstance(cue, Path) else cue, channel)
+    found = _recalled(stored, _paths(cue), channel)
     return {name: rows[0] for name, rows in found.values.items()}
 
 
@@ -93,6 +93,10 @@ def _recalled(stored: StoredMemory, cues: Sequence[Path], channel: Channels) -> 
     if stored.norms:
         logger.info("Confidence: %.2f", found.confidence[0])
     return found
+
+
+def _paths(cue: Cues) -> list[Path]:
+    return list(map(Path, [cue] if isinstance(cue, str | Path) else cue))
 
 
 def _unused_name(cue: Path) -> Path:
