@@ -10,6 +10,7 @@ from crosswire.models.draws import Draws
 from crosswire.models.feedforward import Task, fit
 from crosswire.models.memory import Channel, Memory
 from crosswire.models.network import Network
+from crosswire.models.rbm import RBM
 from crosswire.settings.association import MemorySettings, NetworkSettings, TunedSettings
 
 Recall = Callable[[Array, int, int], Array]  # (cue, source channel, target channel) -> output
@@ -30,11 +31,15 @@ def train_channels(pairing: Pairing, settings: MemorySettings, draws: Draws) -> 
 
 
 def paper_memory(
-    pairing: Pairing, settings: MemorySettings, draws: Draws, channels: list[Channel] | None = None
+    pairing: Pairing,
+    settings: MemorySettings,
+    draws: Draws,
+    channels: list[Channel] | None = None,
+    start: RBM | None = None,
 ) -> tuple[Memory, Memory]:
     """The paper's memory, and the same RBMs without back-fitting, left to settle on an answer."""
     channels = channels or train_channels(pairing, settings, draws)
-    tied = Memory.train(channels, pairing.train, settings, draws.at("top"))
+    tied = Memory.train(channels, pairing.train, settings, draws.at("top"), start)
     fitted = tied.backfit(pairing.train, pairing.valid, settings.backfit, draws.at("backfit"))
     return fitted, replace(tied, top_steps=SETTLING_STEPS)
 

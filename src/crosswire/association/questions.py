@@ -11,6 +11,7 @@ from crosswire.association.pairing import Pairing
 from crosswire.association.scoring import Scoreboard
 from crosswire.compute.backend import Array
 from crosswire.models.memory import Channel, Memory
+from crosswire.models.rbm import RBM
 from crosswire.settings.association import SensesSettings
 
 
@@ -26,9 +27,11 @@ def ask_open_questions(many: Pairing, settings: SensesSettings, board: Scoreboar
         longer = training.model_copy(update={"epochs": training.epochs * total // count})
         return dla.model_copy(update={part: longer})
 
-    def scored(name: str, pairing: Pairing, channels: list[Channel]) -> Memory:
+    def scored(
+        name: str, pairing: Pairing, channels: list[Channel], start: RBM | None = None
+    ) -> Memory:
         own = as_long("top") if pairing is few else dla
-        memory = contenders.paper_memory(pairing, own, draws, channels)[0]
+        memory = contenders.paper_memory(pairing, own, draws, channels, start)[0]
         board.add_accuracy(name, memory, many)
         return memory
 
@@ -44,10 +47,9 @@ def ask_open_questions(many: Pairing, settings: SensesSettings, board: Scoreboar
         filled = xp.concatenate([few.train[own], base.recall_from(cues, own)], 1)
         scored(f"pairs_without_{sense.name}", many.trained_on(_with(many.train, own, filled)), good)
 
-    two = Pairing(many.senses[:-1], many.digits[:, :-1], many.splits[:-1])
-    trained = contenders.paper_memory(two, dla, draws, good[:-1])[0]
-    grown = trained.take_on(good[-1], few.train, few.valid, dla.backfit, draws.at("new sense"))
-    board.add_accuracy("new_sense", grown, many)
+    scored(
+        "new_sense", few, good, Memory.train(good[:-1], many.train[:-1], dla, draws.at("two")).top
+    )
     return whole
 
 

@@ -26,6 +26,8 @@ _RATES = {"binary": 0.1, "gaussian": 0.003}
 _WIDEST_AT_FULL_RATE = 1024
 _USUAL_EPOCHS, _FEWEST_UPDATES = 20, 1000
 _EXACT_UNASKED = 20  # units
+# So few units can put most of the mass in a state that only one chain in a hundred finds.
+_FEW_UNITS = 32
 
 
 class RBM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # type: ignore[misc]
@@ -120,7 +122,8 @@ class RBM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # 
         """Each row's log-likelihood in nats, or with Gaussian units its log density.
 
         `method` is `exact`, `ais`, or `reverse`, which anneals anew for every row. `auto` is exact
-        up to 20 units. Annealing takes `steps`, in 100 `chains`, or in reverse 10 for each row.
+        up to 20 units. Annealing takes `steps`, in 100 `chains`, or 1,000 up to 32 units, or in
+        reverse 10 for each row.
         """
         machine, visible = self._machine_with(X)
         units = likelihood.enumerated_units(machine)
@@ -140,11 +143,11 @@ class RBM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # 
         stretch = self.n_features_in_ * np.log(self.scale_)
         if method == "reverse":
             return np.asarray(annealing.reverse_log_likelihoods(visible, chains or 10) - stretch)
-        exact = method == "exact"
+        exact, usual = method == "exact", 1000 if units <= _FEW_UNITS else 100
         total = (
             likelihood.exact_log_partition(machine)
             if exact
-            else annealing.log_partition(chains or 100)
+            else annealing.log_partition(chains or usual)
         )
         return np.asarray(-self.free_energy(X).astype(float) - total - stretch)
 

@@ -106,10 +106,18 @@ class Memory:
         paired: Sequence[Array],
         settings: MemorySettings,
         draws: Draws,
+        start: RBM | None = None,
     ) -> Self:
-        """Join trained channels by contrastive divergence. The paths start tied to the RBMs."""
+        """Join trained channels by contrastive divergence. The paths start tied to the RBMs.
+
+        `start` is the top RBM of a memory of the first channels, which now takes on the rest.
+        """
         visible = sum(channel.width for channel in channels)
         memory = cls(channels, RBM.initial(draws, visible, settings.top_units), [])
+        if start:
+            known, top = start.weights.shape[1], memory.top
+            top.weights[:, :known], top.visible_bias[:, :known] = start.weights, start.visible_bias
+            top.hidden_bias[...] = start.hidden_bias
         memory.top.fit(memory._codes(paired), settings.top, draws)
         memory.paths = [memory._tied_path(source) for source in range(len(channels))]
         return memory
@@ -176,42 +184,6 @@ class Memory:
             standard.append(_on_standardised(distortions[source], channel))
         match(matchers, inputs, standard, settings, draws)
         return replace(self, matchers=matchers)
-
-    def take_on(
-        self,
-        channel: Channel,
-        paired: Sequence[Array],
-        valid: Sequence[Array],
-        settings: FitSettings,
-        draws: Draws,
-    ) -> Self:
-        """Add a last channel, and leave all that the others have learnt as it is.
-
-        It is back-fitted to evoke the top state of its partners, and to be evoked by that.
-        """
-        backend, top = draws.backend, self.top
-        states = [top.hidden(self._codes(data[:-1])) for data in (paired, valid)]
-        codes = [channel.encode(data[-1]) for data in (paired, valid)]
-
-        def fitted(given: list[Array], wanted: list[Array], way: str) -> Layer:
-            # Inputs that all share an offset are learnt slowly, so it is taken off meanwhile.
-            mean, bias = given[0].mean(1, keepdims=True), _logits(backend.xp, wanted[0].mean(1))
-            layer = Layer(draws.zeros(given[0].shape[2], wanted[0].shape[2]), bias, "sigmoid")
-            train, held_out = ((x - mean, y) for x, y in zip(given, wanted, strict=True))
-            task = Task("cross_entropy", train, held_out)
-            fit(Network(backend, [layer]), task, settings, draws.at(way))
-            return layer._replace(bias=layer.bias - backend.dense(mean, layer.weights)[:, 0])
-
-        up, down = fitted(codes, states, "up"), fitted(states, codes, "down")
-        weights = backend.array(backend.xp.concatenate([top.weights, down.weights.mT], 1))
-        bias = backend.xp.concatenate([top.visible_bias, down.bias], 1)
-        grown = type(self)(
-            [*self.channels, channel], replace(top, weights=weights, visible_bias=bias), []
-        )
-        for source, into_top in enumerate([*(path.layers[-2] for path in self.paths), up]):
-            grown.paths.append(grown._tied_path(source))
-            grown.paths[-1].layers[-2] = into_top
-        return grown
 
     def signature(self, data: Array, channel: int, usual: Array) -> Array:
         """Unit vectors, whose products across channels rank partners.

@@ -25,7 +25,7 @@ _CONDITIONS = (
     "All memories are the paper's kind. few_triples has the few triples, and channels trained on "
     "the many. pairs_without_X adds the rest of the many as pairs of the other two senses. "
     "poor_channels has channels trained on the few, and better_X that of X trained on the many. "
-    "new_sense learnt images and templates from the many, and then speech from the few."
+    "new_sense is few_triples with a top RBM that first learnt the many images and templates."
 )
 _TESTS = "Verdicts use paired t tests on the repeats, with Holm's correction over the table."
 
@@ -94,5 +94,6 @@ def _answer(rows: pd.DataFrame) -> str:
         for verdict, own in found
     )
     helped = (rows["verdict"] == "helps").sum()
-    opening = "Yes" if helped == len(rows) else "In part" if helped else "Not as far as can be seen"
+    otherwise = "No" if (rows["verdict"] == "hurts").any() else "Not as far as can be seen"
+    opening = "Yes" if helped == len(rows) else "In part" if helped else otherwise
     return f"{opening}. In points, {'; '.join(parts)}."
