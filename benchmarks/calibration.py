@@ -18,7 +18,7 @@ from crosswire.report.worth.scores import read_scores
 from crosswire.report.worth.table import tables
 from crosswire.worth.folds import Groups
 
-STUDIES, ARMS, MARGIN = 2000, 20, 2
+STUDIES, ARMS, MARGIN = 1000, 20, 2
 FULL_RUNS = sorted((Path(__file__).parents[1] / "docs/results").glob("worth-*/scores.csv"))
 
 

@@ -90,6 +90,56 @@ def test_a_runs_config_is_valid_and_fits_its_scores(run):
         assert rows["seed"].nunique() == settings.transfer.seeds
 
 
+def listed(values, form):
+    *others, last = (format(value, form) for value in values)
+    return f"{', '.join(others)} and {last}"
+
+
+def test_the_worth_tables():
+    arms = ["source", "statistics", "shuffled", "own_kind", "linear", "second_fresh"]
+    lines = [*ranking_lines("worth-senses"), *ranking_lines("worth-labels")]
+    for pair in ("images+audio", "audio+images"):
+        lines.append(" ".join(worth_lines("worth-senses", pair, arms)))
+    assert_says("docs/worth.md", *lines, *source_lines("worth-labels"))
+
+
+def test_what_is_said_of_photos_and_speech():
+    rows = worth("worth-senses").worth.set_index(["pair", "arm", "amount"]).sort_index()
+    speech, photos = (rows.loc[pair, "source"] for pair in ("images+audio", "audio+images"))
+    linear = [rows.loc[pair, "linear"] for pair in ("images+audio", "audio+images")]
+    assert_says(
+        "docs/worth.md",
+        f"{speech.data_multiple[30]:.1f} times the speech, and speech {photos.data_multiple[30]:.1f}",
+        f"{speech.statistics_share[30]:.0f}% and {photos.statistics_share[30]:.0f}% of the gain",
+        *(f"{listed(each.fresh_error / each.error, '.2f')} times" for each in linear),
+    )
+    assert_says(
+        "README.md",
+        f"save {speech.estimate[30]:.0f}% of the error "
+        f"(interval {speech.ci_low[30]:.0f} to {speech.ci_high[30]:.0f})",
+        f"as {speech.data_multiple[30]:.0f} times the speech",
+        f"saves {photos.estimate[30]:.0f}% on 30",
+        f"saves {linear[0].estimate[30]:.0f}% and {linear[1].estimate[30]:.0f}%",
+    )
+    for each in (speech, photos):
+        assert list(each.verdict) == ["helps", "helps", "undecided", "negligible"]
+        assert list(each.updates_to_fresh[:2]) == [0, 0]
+    assert set(speech.over_linear_verdict) == {"undecided"}
+    assert list(photos.over_linear_verdict) == ["hurts"] * 3 + ["undecided"]
+    assert not any(worth(run).sources["ahead_of"].any() for run in ("worth-senses", "worth-labels"))
+
+
+def test_what_is_said_of_the_labelled_targets():
+    rows = worth("worth-labels").worth
+    assert rows["note"].all() and set(rows.query("arm == 'source'")["verdict"]) == {"undecided"}
+    digits, exercises = (
+        rows.query(f"pair == 'images+{name}' and arm == 'source'")
+        for name in ("digits", "exercises")
+    )
+    columns = digits.fresh_error, exercises.fresh_error, digits.probe_error, digits.error
+    assert_says("docs/worth.md", *(listed(column, ".0%") for column in columns))
+
+
 def test_table_1_of_the_replication():
     tables = [effects("thesis-program", metric) for metric in ("top_layer", "stack")]
     for name in tables[0].index:
