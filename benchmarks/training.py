@@ -126,7 +126,7 @@ def rbm_speeds(digits_path: str | None) -> dict[str, float]:
     from crosswire.data.digits import read_digits
     from crosswire.models.draws import Draws
     from crosswire.models.rbm import RBM
-    from crosswire.settings.association import RBMSettings
+    from crosswire.settings.memory import RBMSettings
 
     if digits_path:
         digits = read_digits([Path(digits_path)]).rows(np.arange(10_000))

@@ -109,7 +109,8 @@ def test_what_is_said_of_photos_and_speech():
     linear = [rows.loc[pair, "linear"] for pair in ("images+audio", "audio+images")]
     assert_says(
         "docs/worth.md",
-        f"{speech.data_multiple[30]:.1f} times the speech, and speech {photos.data_multiple[30]:.1f}",
+        f"{speech.data_multiple[30]:.1f} times the speech",
+        f"{photos.data_multiple[30]:.1f} times the photos",
         f"{speech.statistics_share[30]:.0f}% and {photos.statistics_share[30]:.0f}% of the gain",
         *(f"{listed(each.fresh_error / each.error, '.2f')} times" for each in linear),
     )

@@ -4,7 +4,7 @@ from scipy.special import expit, log_softmax
 
 from crosswire.models.feedforward import Task, fit
 from crosswire.models.network import Network
-from crosswire.settings.association import FitSettings
+from crosswire.settings.memory import FitSettings
 
 ACTIVATIONS = {"linear": lambda z: z, "sigmoid": expit, "relu": lambda z: np.maximum(z, 0)}
 ACTIVATIONS["gelu"] = lambda z: z / 2 * (1 + np.tanh((2 / np.pi) ** 0.5 * (z + 0.044715 * z**3)))

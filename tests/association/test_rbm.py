@@ -8,7 +8,7 @@ from scipy.special import expit, logsumexp, softmax
 
 from crosswire.errors import InputError
 from crosswire.models.rbm import RBM
-from crosswire.settings.association import RBMSettings
+from crosswire.settings.memory import RBMSettings
 
 VISIBLE, HIDDEN = (np.array(list(product([0, 1], repeat=n)), np.float32) for n in (5, 3))
 

@@ -9,7 +9,7 @@ from crosswire.models.feedforward import Task, fit
 from crosswire.models.loop import resumable
 from crosswire.models.network import Network
 from crosswire.models.rbm import RBM
-from crosswire.settings.association import FitSettings, RBMSettings
+from crosswire.settings.memory import FitSettings, RBMSettings
 
 
 def train(draws):

@@ -22,7 +22,8 @@ from crosswire.models.loop import resumable
 from crosswire.models.rbm import RBM
 from crosswire.models.trainer import examples, train_phase
 from crosswire.report.tables import read_table
-from crosswire.settings.association import AssociationSettings, GeneralSettings, RBMSettings
+from crosswire.settings.association import AssociationSettings
+from crosswire.settings.memory import GeneralSettings, RBMSettings
 from crosswire.settings.training import TrainingSettings
 from crosswire.settings.worth import WorthSettings
 from crosswire.worth.contest import Contest

@@ -6,7 +6,7 @@ from crosswire.errors import naming
 from crosswire.models.draws import Draws
 from crosswire.models.loop import resumable
 from crosswire.pipeline.job import running
-from crosswire.settings.association import GeneralSettings
+from crosswire.settings.memory import GeneralSettings
 
 with running(snakemake) as job, job.folder() as folder:
     settings, seed = job.settings, int(snakemake.wildcards.seed.removeprefix("seed"))

@@ -11,7 +11,7 @@ from crosswire.models.feedforward import Task, fit
 from crosswire.models.memory import Channel, Memory
 from crosswire.models.network import Network
 from crosswire.models.rbm import RBM
-from crosswire.settings.association import MemorySettings, NetworkSettings, TunedSettings
+from crosswire.settings.memory import MemorySettings, NetworkSettings, TunedSettings
 
 Recall = Callable[[Array, int, int], Array]  # (cue, source channel, target channel) -> output
 

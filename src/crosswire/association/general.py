@@ -10,7 +10,7 @@ from crosswire.data.rows import Rows
 from crosswire.data.units import nearly_binary
 from crosswire.models.draws import Draws
 from crosswire.models.memory import Channel, Memory
-from crosswire.settings.association import GeneralSettings
+from crosswire.settings.memory import GeneralSettings
 
 # As for the RBM estimator: a step moves a hidden unit in proportion to its inputs.
 _WIDEST_AT_FULL_RATE = 1024

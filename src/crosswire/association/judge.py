@@ -16,7 +16,8 @@ from crosswire.errors import InputError
 from crosswire.models.draws import Draws
 from crosswire.models.feedforward import Task, fit
 from crosswire.models.network import Network
-from crosswire.settings.association import Judges, NetworkSettings
+from crosswire.settings.association import Judges
+from crosswire.settings.memory import NetworkSettings
 
 # A spectrogram is mid-grey on average, and inputs that all share an offset are learnt slowly.
 _CENTRE: dict[Kind, float] = {"speech": 0.5}

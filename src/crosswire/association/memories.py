@@ -22,7 +22,7 @@ from crosswire.association.senses import Sense
 from crosswire.data.rows import Rows
 from crosswire.models.draws import Draws
 from crosswire.models.memory import Channel, Memory
-from crosswire.settings.association import GeneralSettings, NetworkSettings
+from crosswire.settings.memory import GeneralSettings, NetworkSettings
 
 MOST_CANDIDATES = 1000
 _SHOWN = 12

@@ -21,8 +21,8 @@ from crosswire.models.loop import prefixed, under
 from crosswire.models.memory import Channel, Memory
 from crosswire.models.network import Network
 from crosswire.models.rbm import RBM
-from crosswire.settings.association import NetworkSettings
 from crosswire.settings.base import Section
+from crosswire.settings.memory import NetworkSettings
 
 _KIND = "associative memory"
 _ROUTER = NetworkSettings(hidden=(200,), epochs=100, learning_rate=0.05, distortion=1)

@@ -13,12 +13,14 @@ from crosswire.models.memory import Memory
 _QUANTILES = np.linspace(0, 1, 101)
 # How far beyond all but 1% of the validation examples a cue may lie. A blank one is too easy.
 _EASIEST, _HARDEST = 0.25, 1.25
+_REACH = 0.75  # from the middle of their energies, in their range
 
 
 class Norms(NamedTuple):
     """Each has a row for each channel."""
 
     errors: NDArray[Any]  # quantiles of the error with which a channel rebuilds its own input
+    energies: NDArray[Any]  # quantiles of the free energy in its first RBM
     agreements: NDArray[Any]  # quantiles of `_agreement`, when the channel is the only cue
     means: NDArray[Any]  # of its code, padded with zeros
 
@@ -30,16 +32,21 @@ class Norms(NamedTuple):
         for own, channel in enumerate(memory.channels):
             means[own, : channel.width] = host(channel.encode(valid[own]))[0].mean(0)
         errors = [_errors(memory, own, valid[own]) for own in channels]
+        energies = [_energies(memory, own, valid[own]) for own in channels]
         agreements = [_agreement(memory, means, {own: valid[own]}) for own in channels]
-        found = [np.quantile(each, _QUANTILES, axis=1).T for each in (errors, agreements)]
-        return cls(found[0], found[1], means)
+        found = [np.quantile(each, _QUANTILES, axis=1).T for each in (errors, energies, agreements)]
+        return cls(found[0], found[1], found[2], means)
 
     def familiar(self, memory: Memory, cues: Mapping[int, Array]) -> NDArray[np.bool_]:
-        """Whether each channel rebuilds its cue about as well as the examples that it knows."""
+        """Whether each cue has about the error and the free energy of the examples."""
         found = []
         for own, cue in cues.items():
             errors, usual = _errors(memory, own, cue), self.errors[own]
             found.append((errors >= _EASIEST * usual[1]) & (errors <= _HARDEST * usual[-2]))
+            low, high = self.energies[own][[1, -2]]
+            found.append(
+                abs(_energies(memory, own, cue) - (low + high) / 2) <= _REACH * (high - low)
+            )
         return np.asarray(np.all(found, axis=0))
 
     def confidence(self, memory: Memory, cues: Mapping[int, Array]) -> NDArray[np.float64]:
@@ -56,6 +63,12 @@ def _errors(memory: Memory, own: int, rows: Array) -> NDArray[Any]:
     channel = memory.channels[own]
     differences = (channel.generate(channel.encode(rows)) - rows) / channel.spread
     return np.asarray(memory.top.backend.host((differences * differences).mean(-1))[0])
+
+
+def _energies(memory: Memory, own: int, rows: Array) -> NDArray[Any]:
+    channel = memory.channels[own]
+    energies = channel.rbms[0].free_energy(channel.standardise(rows))
+    return np.asarray(memory.top.backend.host(energies)[0])
 
 
 def _agreement(memory: Memory, means: NDArray[Any], cues: Mapping[int, Array]) -> NDArray[Any]:

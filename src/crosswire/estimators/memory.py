@@ -21,7 +21,7 @@ from crosswire.data.layout import Layout
 from crosswire.data.rows import Rows
 from crosswire.errors import InputError, naming
 from crosswire.models.draws import Draws
-from crosswire.settings.association import GeneralSettings
+from crosswire.settings.memory import GeneralSettings
 
 _FEWEST_PAIRS, _VALIDATION_SHARE, _MOST_VALIDATION_PAIRS = 10, 0.1, 1000
 _ROWS_FOR_A_GUESS = 256

@@ -18,7 +18,7 @@ from crosswire.errors import InputError
 from crosswire.estimators.epochs import default_epochs, whole_batches
 from crosswire.models import likelihood, rbm
 from crosswire.models.draws import Draws
-from crosswire.settings.association import RBMSettings
+from crosswire.settings.memory import RBMSettings
 from crosswire.settings.training import MAX_WIDTH
 
 _RATES = {"binary": 0.1, "gaussian": 0.003}

@@ -10,7 +10,7 @@ from crosswire.models.draws import Draws
 from crosswire.models.loop import InPlace, prefixed
 from crosswire.models.network import Network, Objective
 from crosswire.models.optimisers import Momentum
-from crosswire.settings.association import FitSettings
+from crosswire.settings.memory import FitSettings
 
 # Given (S, samples, units) inputs, (S,) keys and a strength, a random variant of every input.
 Distortion = Callable[[Array, Array, float], Array]

@@ -10,7 +10,7 @@ from crosswire.models.feedforward import Distortion
 from crosswire.models.loop import InPlace, prefixed
 from crosswire.models.network import Network, softmax
 from crosswire.models.optimisers import Adam
-from crosswire.settings.association import MatchSettings
+from crosswire.settings.memory import MatchSettings
 
 _SHARPNESS = np.float32(10)  # of the softmax over cosines
 

@@ -17,7 +17,7 @@ from crosswire.models.feedforward import Distortion, Task, fit
 from crosswire.models.matching import match, unit
 from crosswire.models.network import Layer, Network
 from crosswire.models.rbm import RBM
-from crosswire.settings.association import FitSettings, MatchSettings, MemorySettings, TunedSettings
+from crosswire.settings.memory import FitSettings, MatchSettings, MemorySettings, TunedSettings
 
 _COMPLETING_ROUNDS = 10
 _SUREST = np.float32(1e-6)

@@ -12,7 +12,7 @@ from crosswire.errors import InputError
 from crosswire.models.draws import Draws
 from crosswire.models.loop import InPlace
 from crosswire.models.optimisers import Momentum, Optimiser
-from crosswire.settings.association import RBMSettings
+from crosswire.settings.memory import RBMSettings
 
 INITIAL_SPREAD = 0.01
 

@@ -8,7 +8,7 @@ from crosswire.pipeline.recipes import Plan
 from crosswire.pipeline.resources import OPERATIONS_A_MINUTE, Request
 from crosswire.pipeline.study import Study
 from crosswire.pipeline.wildcards import format_seeds, parse_seeds
-from crosswire.settings.association import PairedSettings
+from crosswire.settings.memory import PairedSettings
 from crosswire.transfer.plan import seed_blocks
 
 # Each study's kinds of digits, and its share of the settings, as pydantic's `include` takes it.

@@ -2,131 +2,32 @@
 
 import re
 from collections import Counter
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, Field, StringConstraints, field_validator, model_validator
 
 from crosswire.catalogue import CATALOGUE
-from crosswire.settings.base import AnyCase, Count, NoFlag, Positive, Section, Share
-from crosswire.settings.training import Width, Widths
+from crosswire.settings.base import Count, NoFlag, Section, Share
+from crosswire.settings.memory import (
+    MemorySettings,
+    Nested,
+    NetworkSettings,
+    PairedSettings,
+    TunedSettings,
+)
 from crosswire.settings.transfer import MAX_SEEDS
 
 OWN_FOLDERS = ("digits", "noise", "unpaired", "speech", "senses", "data", "judges")
 
 Digit = Annotated[int, Field(ge=0, le=9), NoFlag]
-Steps = Annotated[int, Field(ge=0, le=1000), NoFlag]
 Source = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
 ExampleCount = Annotated[Count, Field(ge=2, le=100_000)]
-
-
-class _Nested(Section):
-    """A section whose parts have defaults of their own, which a partial entry lies over."""
-
-    @model_validator(mode="before")
-    @classmethod
-    def _keep_defaults(cls, values: Any) -> Any:
-        def over(default: Any, value: Any) -> Any:
-            if not (isinstance(default, Section) and isinstance(value, dict)):
-                return value
-            return dict(default) | {
-                key: over(getattr(default, str(key), None), part) for key, part in value.items()
-            }
-
-        if not isinstance(values, dict):
-            return values
-        defaults = {key: field.default for key, field in cls.model_fields.items()}
-        return {key: over(defaults.get(key), value) for key, value in values.items()}
 
 
 def _holding(source: str, kind: str) -> str:
     if source in CATALOGUE and CATALOGUE[source].holds != kind:
         raise ValueError(f"{source} holds {CATALOGUE[source].holds}, not {kind}")
     return source
-
-
-class Descent(Section):
-    """Minibatch gradient descent. Gradients are summed over units and averaged over the batch."""
-
-    epochs: Count
-    learning_rate: Positive
-    batch_size: Count = 100
-    momentum: Share = 0.9
-
-
-class RBMSettings(Descent):
-    weight_decay: Share = 2e-4
-    gibbs_steps: Annotated[Steps, Field(ge=1)] = 1  # the k of CD-k
-    persistent: bool = False  # PCD
-    falling_rate: bool = False  # linearly, toward zero
-
-
-class FitSettings(Descent):
-    """Back-propagation.
-
-    With `patience`, the rate is constant and the weights are those of the best validation epoch.
-    Without it, the rate falls linearly to zero and the last weights are kept.
-    """
-
-    patience: Count | None = None
-    dropout: Share = 0.0
-    distortion: Annotated[float, Field(ge=0, le=5), NoFlag] = 0.0
-
-
-class NetworkSettings(FitSettings):
-    hidden: Widths
-
-
-class MemorySettings(_Nested):
-    """The memory as the paper trains it."""
-
-    hidden: Widths = (500, 500)
-    top_units: Width = 1000
-    channel: RBMSettings = RBMSettings(epochs=60, learning_rate=0.1)
-    gaussian_learning_rate: Positive = 0.003  # for a channel's first layer, if that is Gaussian
-    top: RBMSettings = RBMSettings(epochs=100, learning_rate=0.1)
-    backfit: FitSettings = FitSettings(epochs=200, learning_rate=0.1, patience=10)
-
-
-class TunedSettings(MemorySettings):
-    """A memory whose whole recognition path is fitted to the other channels' codes."""
-
-    channel: RBMSettings = RBMSettings(epochs=60, learning_rate=0.05)
-    top: RBMSettings = RBMSettings(epochs=100, learning_rate=0.01)
-    backfit: FitSettings = FitSettings(epochs=100, learning_rate=0.06, distortion=1)
-    top_steps: Steps = 1
-    channel_steps: Steps = 1
-
-
-class MatchSettings(Section):
-    """Adam, with a rate that falls linearly to zero."""
-
-    units: Width = 64
-    epochs: Count = 30
-    learning_rate: Positive = 0.003
-    batch_size: Annotated[Count, Field(ge=2, le=4096)] = 100
-    distortion: Annotated[float, Field(ge=0, le=5), NoFlag] = 0.5
-
-
-class GeneralSettings(TunedSettings):
-    """A memory of any channels. Its RBMs serve both the paper's `backfit` and the `tuning`."""
-
-    backfit: FitSettings = MemorySettings.model_fields["backfit"].default
-    tuning: FitSettings = FitSettings(epochs=40, learning_rate=0.06, distortion=0.5)
-    matching: MatchSettings = MatchSettings()
-
-
-class PairedSettings(GeneralSettings):
-    """An entry of `memories`."""
-
-    channels: Annotated[tuple[str, ...], Field(min_length=2, max_length=16)]
-    paired_by: Annotated[Literal["row", "file", "label"], AnyCase]
-
-    @field_validator("channels")
-    @classmethod
-    def _each_once(cls, channels: tuple[str, ...]) -> tuple[str, ...]:
-        if len(set(channels)) < len(channels):
-            raise ValueError("should name each data set once")
-        return channels
 
 
 def _free_name(name: str) -> str:
@@ -138,7 +39,7 @@ def _free_name(name: str) -> str:
     return name
 
 
-class Models(_Nested):
+class Models(Nested):
     dla: MemorySettings = MemorySettings()
     dla_tuned: TunedSettings = TunedSettings()
     backprop: NetworkSettings = NetworkSettings(
@@ -162,7 +63,7 @@ class JudgeSettings(NetworkSettings):
     blends: Share = 0.0  # so many more examples, each the mean of several of one digit
 
 
-class Judges(_Nested):
+class Judges(Nested):
     """`judge` decides `accuracy`; `second_judge` shows how much that depends on the judge."""
 
     judge: JudgeSettings = JudgeSettings(
@@ -186,7 +87,7 @@ _SMALL_MEMORY = {
 }
 
 
-class NoiseSettings(_Nested):
+class NoiseSettings(Nested):
     flipped: Annotated[Share, Field(le=0.5)] = 0.1
     examples: Examples = Examples(train=20, valid=20, test=20)
     models: Models = Models.model_validate(
@@ -204,7 +105,7 @@ class NoiseSettings(_Nested):
     )
 
 
-class UnpairedSettings(_Nested):
+class UnpairedSettings(Nested):
     repeats: Annotated[Count, Field(le=MAX_SEEDS)] = 10
     examples: ExampleCount = 20  # for each pair of digits: so many pairs, and as many unpaired
     # In batches of 100, an epoch of 100 pairs would be a single update.
@@ -216,7 +117,7 @@ class UnpairedSettings(_Nested):
 _HALF_THE_EPOCHS = {"channel": {"epochs": 30}, "top": {"epochs": 50}}  # for twice the pairs
 
 
-class SpeechSettings(_Nested):
+class SpeechSettings(Nested):
     recordings: Source = "fsdd"
     examples: Examples = Examples(train=105, valid=15, test=25)
     # Recordings are scarce and images are not, so a training recording is in several pairs.
@@ -238,7 +139,7 @@ class SpeechSettings(_Nested):
         return _holding(source, "audio")
 
 
-class SensesSettings(_Nested):
+class SensesSettings(Nested):
     """The study of three channels. Its counts are of examples of each digit."""
 
     repeats: Annotated[Count, Field(le=MAX_SEEDS)] = 20
@@ -263,7 +164,7 @@ class SensesSettings(_Nested):
         return self
 
 
-class AssociationSettings(_Nested):
+class AssociationSettings(Nested):
     digits: Source = "mnist-5k"
     pairs: Annotated[tuple[tuple[Digit, ...], ...], Field(min_length=1)] = (
         (1, 2),

@@ -7,7 +7,7 @@ from typing import Annotated, Literal, Self, get_args
 from pydantic import AfterValidator, Field, model_validator
 
 from crosswire.errors import InputError
-from crosswire.settings.association import AssociationSettings, PairedSettings
+from crosswire.settings.association import AssociationSettings
 from crosswire.settings.base import AnyCase, Section
 from crosswire.settings.datasets import (
     Dataset,
@@ -17,6 +17,7 @@ from crosswire.settings.datasets import (
     origin,
     origin_name,
 )
+from crosswire.settings.memory import PairedSettings
 from crosswire.settings.mnist import MnistSettings
 from crosswire.settings.report import ControlSettings, ReportSettings
 from crosswire.settings.transfer import REST, TransferSettings, phases
