@@ -18,7 +18,9 @@ def screen(tmp_path_factory):
     def run(source, **targets):
         folder = tmp_path_factory.mktemp("screened")
         write_screened(source.folder, {name: made.folder for name, made in targets.items()}, folder)
-        assert {p.name for p in folder.iterdir()} == {p.name for p in source.folder.iterdir()}
+        # Rows are paired by their places before any screening.
+        names = {p.name for p in source.folder.iterdir()} - {"places.npz"}
+        assert {p.name for p in folder.iterdir()} == names
         assert [(folder / f"{s}.npy").read_bytes() for s in ("test", "valid")] == source.bits[1:]
         train, counts = np.load(folder / "train.npy"), Counter()
         for record in read_csv(folder / "sources.csv"):

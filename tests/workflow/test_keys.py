@@ -12,7 +12,7 @@ from crosswire.pipeline import fingerprint
 COSTLY = [
     *("patches", "screen", "derive", "whiten", "train"),
     *("association_read", "association_judges", "association_study"),
-    *("worth_groups", "worth_starts", "worth_search"),
+    *("worth_groups", "worth_starts", "worth_search", "memory"),
 ]
 STACK = "crosswire.learners.stack.LEARNER"
 PRINT_DIGESTS = """

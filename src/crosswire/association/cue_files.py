@@ -6,11 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from crosswire.association.cues import perceive
+from crosswire.association.cues import perceive, resized
 from crosswire.association.memory_file import StoredMemory
 from crosswire.data.formats import is_kind
 from crosswire.data.images import read_grey
-from crosswire.data.layout import Layout
 from crosswire.data.one_file import patches_of
 from crosswire.data.rows import Rows
 from crosswire.data.sources import Unusable, reading
@@ -65,7 +64,7 @@ def read_cue(cue: Path, stored: StoredMemory, own: int) -> Rows:
 def _like_the_channel(grey: Rows, stored: StoredMemory, own: int) -> Rows:
     """For an array of pictures, which had no files: in its size and its range of values."""
     channel, shape = stored.memory.channels[own], stored.senses[own].shape
-    row = Layout(grey.shape, "yx").resize(grey.reshape(1, -1), Layout(shape, "yx"))[0]
+    row = resized(grey, shape).ravel()
     if channel.rbms[0].gaussian:
         raise Unusable("cannot be brought to this channel's units; give a .npy")
     # Binary channels hold marks on a ground, and the ground is the shade that most units have.

@@ -29,7 +29,7 @@ def perceive(file: IO[bytes], sense: Sense) -> Picture:
         raise Unusable("blank")
     if sense.kind == "template":
         # A template touches its border, so the border cannot tell ink from paper.
-        cells = _resize(grey, sense.shape)
+        cells = resized(grey, sense.shape)
         return min(cells, 1 - cells, key=lambda ink: abs(TEMPLATES - ink).sum((1, 2)).min())
     if grey.shape == sense.shape and np.median(grey) == 0:
         return grey
@@ -39,7 +39,7 @@ def perceive(file: IO[bytes], sense: Sense) -> Picture:
 def _ink(grey: Picture) -> Picture:
     """Strokes as 1 on 0, whatever their shade and however unevenly the paper is lit."""
     scale = min(1, _WORKING_SIDE / max(grey.shape))
-    grey = _resize(grey, (max(1, round(scale * len(grey))), max(1, round(scale * grey.shape[1]))))
+    grey = resized(grey, (max(1, round(scale * len(grey))), max(1, round(scale * grey.shape[1]))))
     span = max(grey.shape) // 2 + 1
     border = np.concatenate([grey[0], grey[-1], grey[:, 0], grey[:, -1]])
     if np.median(border) < (grey.min() + grey.max()) / 2:
@@ -67,10 +67,10 @@ def _centred(ink: Picture, shape: Shape) -> Picture:
     scale = _DIGIT_SHARE * min(np.divide(shape, ink.shape))
     height, width = (max(1, round(scale * side)) for side in ink.shape)
     canvas = np.zeros(shape, np.float32)
-    canvas[:height, :width] = _resize(ink, (height, width))
+    canvas[:height, :width] = resized(ink, (height, width))
     shift = np.rint(np.divide(shape, 2) - ndimage.center_of_mass(canvas))
     return np.asarray(ndimage.shift(canvas, shift, order=0), np.float32)
 
 
-def _resize(picture: Picture, shape: Shape) -> Picture:
+def resized(picture: Picture, shape: Shape) -> Picture:
     return np.array(Image.fromarray(picture).resize(list(shape[::-1]), Image.Resampling.BOX))

@@ -43,9 +43,10 @@ class StoredMemory:
         try:
             arrays, header = storage.load(path, _KIND)
         except (OSError, ValueError, TypeError, EOFError, BadZipFile) as error:
-            reason = "does not exist" if not path.exists() else "is not a memory that this can open"
+            found = path.exists()
             raise InputError(
-                f"{path} {reason}; try results/association/digits/dla_tuned.npz"
+                f"{path} {'is not a memory that this can open' if found else 'does not exist'}; "
+                "try results/association/digits/dla_tuned.npz"
             ) from error
 
         def rbm(name: str, gaussian: bool = False) -> RBM:

@@ -11,9 +11,10 @@ from crosswire.models.matching import unit
 from crosswire.models.memory import Memory
 
 _QUANTILES = np.linspace(0, 1, 101)
-# How far beyond all but 1% of the validation examples a cue may lie. A blank one is too easy.
-_EASIEST, _HARDEST = 0.25, 1.25
-_REACH = 0.75  # from the middle of their energies, in their range
+# How far beyond all but 1% of the validation examples a cue may lie: its error as a factor, and its
+# energy in their range. A cue that is cleaner than any of them has a lower energy, and is welcome.
+_HARDEST, _BELOW, _ABOVE = 1.25, 2, 0.25
+_FEWEST_FOR_A_BLANK = 16  # fewer values may all be equal by chance
 
 
 class Norms(NamedTuple):
@@ -41,12 +42,11 @@ class Norms(NamedTuple):
         """Whether each cue has about the error and the free energy of the examples."""
         found = []
         for own, cue in cues.items():
-            errors, usual = _errors(memory, own, cue), self.errors[own]
-            found.append((errors >= _EASIEST * usual[1]) & (errors <= _HARDEST * usual[-2]))
-            low, high = self.energies[own][[1, -2]]
-            found.append(
-                abs(_energies(memory, own, cue) - (low + high) / 2) <= _REACH * (high - low)
-            )
+            (low, high), rows = self.energies[own][[1, -2]], memory.top.backend.host(cue)[0]
+            place = (_energies(memory, own, cue) - low) / max(high - low, 1e-30)
+            found += [place >= -_BELOW, place <= 1 + _ABOVE]
+            found.append(_errors(memory, own, cue) <= _HARDEST * self.errors[own][-2])
+            found.append((np.ptp(rows, axis=1) > 0) | (rows.shape[1] < _FEWEST_FOR_A_BLANK))
         return np.asarray(np.all(found, axis=0))
 
     def confidence(self, memory: Memory, cues: Mapping[int, Array]) -> NDArray[np.float64]:
