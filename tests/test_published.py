@@ -123,11 +123,14 @@ def test_what_is_said_of_photos_and_speech():
         f"saves {linear[0].estimate[30]:.0f}% and {linear[1].estimate[30]:.0f}%",
     )
     for each in (speech, photos):
-        assert list(each.verdict) == ["helps", "helps", "undecided", "negligible"]
+        assert list(each.verdict[:2]) == ["helps", "helps"]
+        assert each[["ci_low", "ci_high"]][2:].abs().max(axis=None) < 4
         assert list(each.updates_to_fresh[:2]) == [0, 0]
-    assert set(speech.over_linear_verdict) == {"undecided"}
-    assert list(photos.over_linear_verdict) == ["hurts"] * 3 + ["undecided"]
-    assert not any(worth(run).sources["ahead_of"].any() for run in ("worth-senses", "worth-labels"))
+    assert set(speech.over_linear_verdict) == {"undecided", "negligible"}
+    assert set(photos.over_linear_verdict) == {"hurts"}
+    ranked = [worth(run).sources for run in ("worth-senses", "worth-labels")]
+    leads = [lead for each in ranked for lead in each.query("ahead_of != ''").itertuples()]
+    assert [(lead.source, lead.ahead_of) for lead in leads] == [("images", "dead_leaves")]
 
 
 def test_what_is_said_of_the_labelled_targets():

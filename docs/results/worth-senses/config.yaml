@@ -7,7 +7,7 @@ datasets:
 worth:
   pairs: [images+audio, audio+images, dead_leaves+audio, pink_noise+audio]
   amounts: [30, 100, 300, 3000]
-  repeats: 10
+  repeats: 20
   folds: 20
   source_updates: 1500
   search: {updates: [10, 40, 480], tuned_up_to: 40}
