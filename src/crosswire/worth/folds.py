@@ -5,11 +5,11 @@ from pathlib import Path
 from typing import NamedTuple, Self
 
 import numpy as np
-from numpy.typing import NDArray
 
 from crosswire import storage
 from crosswire.compute.randomness import address_generator
 from crosswire.data.copies import row_keys
+from crosswire.data.dealing import Positions
 from crosswire.data.rows import read_rows
 from crosswire.data.splits import SPLITS
 from crosswire.errors import InputError
@@ -17,7 +17,6 @@ from crosswire.tidy import read_csv
 
 logger = logging.getLogger(__name__)
 
-Positions = NDArray[np.intp]
 MOST_TEST_ROWS = 1000
 _ROLES = 4
 _VALIDATION_GROUPS, _POOL_ROWS = 0.1, 0.6  # as shares of what is left

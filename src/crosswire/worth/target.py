@@ -5,10 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from crosswire.data.dealing import Positions
 from crosswire.data.layout import Layout
 from crosswire.data.rows import Rows
 from crosswire.data.splits import SPLITS
-from crosswire.worth.folds import Groups, Positions
+from crosswire.worth.folds import Groups
 
 
 class Part(NamedTuple):
