@@ -38,6 +38,7 @@ class StudyFolder:
         self.path = path
         self.command = [sys.executable, "-m", "crosswire", "run"]
         self.environment = {}
+        self.stream = True  # Snakemake's own output, which most tests read
 
     def __truediv__(self, name):
         return self.path / name
@@ -58,8 +59,9 @@ class StudyFolder:
         path.write_text(yaml.safe_dump(merged(config, changes)))
 
     def launch(self, *arguments):
+        flags = ["--stream"] if self.stream and self.command[-1] == "run" else []
         return subprocess.Popen(
-            [*self.command, *map(str, arguments)],
+            [*self.command, *flags, *map(str, arguments)],
             cwd=self.path,
             env=os.environ | self.environment,
             stdout=subprocess.PIPE,

@@ -46,7 +46,8 @@ def test_the_conda_environments_have_the_same_bounds(project, checkout, name):
     _python, *conda, wheels = environment["dependencies"]
     listed = lower_bounds(entry.replace("-base", "") for entry in [*conda, *wheels["pip"]])
     expected = lower_bounds(project["dependencies"])
-    del expected["snakemake"]  # it starts the jobs from outside
+    for outside in ("snakemake", "psutil", "rich"):  # these start and follow the jobs
+        del expected[outside]
     assert listed == expected | ({"cupy": "14"} if name == "cuda" else {})
 
 

@@ -78,7 +78,7 @@ def run(arguments: Sequence[str]) -> None:
     parser = argparse.ArgumentParser(prog="crosswire run", add_help=False, allow_abbrev=False)
     parser.add_argument("--directory", "-d", type=Path, default=Path())
     study = parser.parse_known_args(arguments)[0].directory
-    arguments = [_found(argument, study) for argument in arguments]
+    arguments = [_found(argument, study) for argument in arguments if argument != "--stream"]
     for path in check_arguments(arguments):
         read_config(path)
     command = [sys.executable, "-m", "snakemake", "--snakefile", str(HOME / "Snakefile")]

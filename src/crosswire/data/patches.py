@@ -68,5 +68,5 @@ def _extract(
             origins = write_signal_patches(dataset, corpus, folder)
     write_origins(folder, origins, corpus.skipped)
     if corpus.skipped:
-        logger.info(corpus.summary())
+        logger.warning(corpus.summary())
     return origins

@@ -9,7 +9,16 @@ from pathlib import Path
 
 from crosswire.progress import SECONDS_BETWEEN_LINES
 
-_FAILURE = re.compile(r"^[\d-]+ [\d:]+ (Error: .*)", re.MULTILINE | re.DOTALL)
+LOG_FORMAT = "%(asctime)s %(levelname)s %(name)s: %(message)s"
+_ENTRY = re.compile(r"^[\d-]+ [\d:]+ ([A-Z]+) (\S+): ", re.MULTILINE)
+
+
+def logged(log: str, level: str) -> list[str]:
+    """crosswire's own messages of one level in a job's log, if the job came to write one."""
+    text = Path(log).read_text(encoding="utf-8") if Path(log).is_file() else ""
+    _, *parts = _ENTRY.split(text)
+    entries = zip(parts[::3], parts[1::3], parts[2::3], strict=True)
+    return [said.strip() for at, by, said in entries if at == level and by.startswith("crosswire")]
 
 
 class Events(logging.Handler):
@@ -37,6 +46,6 @@ class Events(logging.Handler):
                     self.shown = now
                     left = timedelta(seconds=round((now - self.started) * (1 / done - 1)))
                     self.show(f"All training: {done:.0%}, about {left} left")
-            case {"event": "job_error", "log": [log, *_]} if Path(log).is_file():
-                if found := _FAILURE.search(Path(log).read_text(encoding="utf-8")):
-                    self.failures[found[1].strip()] = log
+            case {"event": "job_error", "log": [log, *_]}:
+                refusals = (each for each in logged(log, "ERROR") if each.startswith("Error: "))
+                self.failures |= dict.fromkeys(refusals, log)

@@ -17,6 +17,7 @@ from typing import TYPE_CHECKING, Any
 
 from crosswire import catalogue
 from crosswire.errors import NO_ROOM, InputError
+from crosswire.pipeline.events import LOG_FORMAT
 from crosswire.pipeline.fingerprint import PACKAGE, digest, digest_of
 from crosswire.pipeline.gpus import exclusive_gpu, usable_gpus
 from crosswire.storage import partial_name, write_text
@@ -142,7 +143,7 @@ def _start_logging(log: Path) -> None:
     title = "/".join(log.with_suffix("").parts[1:]).replace("%", "%%")
     terminal.setFormatter(logging.Formatter(f"[{title}] %(message)s"))
     file = logging.FileHandler(log, "w", encoding="utf-8", errors="backslashreplace")
-    file.setFormatter(logging.Formatter("%(asctime)s %(message)s", "%Y-%m-%d %H:%M:%S"))
+    file.setFormatter(logging.Formatter(LOG_FORMAT, "%Y-%m-%d %H:%M:%S"))
     logging.basicConfig(handlers=[terminal, file], force=True)
     logging.captureWarnings(True)
     logger.setLevel(logging.DEBUG)
