@@ -26,6 +26,7 @@ dependencies:
   - pip:
       - av>=14.0.1
       - edfio>=0.4.18
+      - filelock>=4.7
       - imagecodecs>=2026.3.6
       - pillow-heif>=1.6
       - pyarrow>=19.0.1

@@ -7,12 +7,12 @@ import stat
 import time
 from contextlib import suppress
 from pathlib import Path
-from tempfile import NamedTemporaryFile
 
 from crosswire.catalogue import Download, Packaged, downloads
 from crosswire.data.formats import IDX, NOUNS, SUFFIXES, is_archive, is_hidden
 from crosswire.data.sources import walk
 from crosswire.errors import InputError
+from crosswire.storage import write_text
 
 # A file written this recently could change again within one tick of its file system's clock.
 _SETTLE_NS = 2_000_000_000
@@ -113,9 +113,5 @@ def _load(store: Path) -> Index:
 
 
 def _store(store: Path, index: Index) -> None:
-    # Cluster jobs load the workflow side by side, so each writes under a name of its own.
     with suppress(OSError):
-        store.parent.mkdir(parents=True, exist_ok=True)
-        with NamedTemporaryFile("w", dir=store.parent, delete=False) as file:
-            file.write(json.dumps(index))
-        Path(file.name).replace(store)
+        write_text(store, json.dumps(index))

@@ -1,6 +1,5 @@
 """One GPU for each job. Snakemake counts GPUs, but does not tell a local job which is its own."""
 
-import fcntl
 import importlib.util
 import logging
 import os
@@ -9,9 +8,11 @@ import subprocess
 import tempfile
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from itertools import count
 from pathlib import Path
+
+from crosswire.storage import file_lock
 
 _RETRY_SECONDS = 0.05
 
@@ -43,11 +44,10 @@ def exclusive_gpu() -> Iterator[None]:
     folder.mkdir(mode=0o700, exist_ok=True)
     for attempt in count():
         for gpu in gpus:
-            # The kernel frees this lock however the job ends.
-            with (folder / gpu.replace("/", "-")).open("w") as lock:
+            with ExitStack() as held:
                 try:
-                    fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-                except BlockingIOError:
+                    held.enter_context(file_lock(folder / gpu.replace("/", "-"), wait_seconds=0))
+                except TimeoutError:
                     continue
                 # A lone GPU may be a scheduler's choice, in the scheduler's own numbering.
                 if len(gpus) > 1:

@@ -1,13 +1,11 @@
 """What surrounds every script: its settings, its log, its GPU and its errors."""
 
 import atexit
-import fcntl
 import gc
 import json
 import logging
 import os
 import resource
-import shutil
 import sys
 import threading
 from collections.abc import Iterator
@@ -20,13 +18,14 @@ from crosswire.errors import NO_ROOM, InputError
 from crosswire.pipeline.events import LOG_FORMAT
 from crosswire.pipeline.fingerprint import PACKAGE, digest, digest_of
 from crosswire.pipeline.gpus import exclusive_gpu, usable_gpus
-from crosswire.storage import partial_name, write_text
+from crosswire.storage import atomic, file_lock, write_text
 
 if TYPE_CHECKING:
     from crosswire.settings.training import TrainingSettings
 
 LAST_USED = "last-used"
 SOURCE_INDEX = Path(".snakemake/source-index")
+_UNWATCHED_SECONDS = 1  # a shorter job is spared loading the library of locks
 logger = logging.getLogger("crosswire")
 
 
@@ -42,7 +41,9 @@ class Job:
         key = digest([recipe["key"], list(map(str, snakemake.output))])
         self.checkpoint = self._root / "results/checkpoints" / key
         if run:
-            threading.Thread(target=_end_with, args=[Path(run)], daemon=True).start()
+            watch = threading.Timer(_UNWATCHED_SECONDS, _end_with, [Path(run)])
+            watch.daemon = True
+            watch.start()
         for name, expected in recipe["code"].items():
             if digest_of(PACKAGE / name) != expected:
                 raise InputError(f"{name} changed during the run; run the same command again")
@@ -93,17 +94,9 @@ class Job:
     @contextmanager
     def folder(self) -> Iterator[Path]:
         """A folder to fill, whose files reach the job's output only when all are whole."""
-        output = Path(self._snakemake.output[0])
-        partial = partial_name(output)
-        partial.mkdir(parents=True)
-        try:
+        with atomic(Path(self._snakemake.output[0])) as partial:
+            partial.mkdir()
             yield partial
-            output.mkdir(exist_ok=True)
-            # File by file, since a second job for this output may have filled it already.
-            for file in list(partial.iterdir()):
-                file.replace(output / file.name)
-        finally:
-            shutil.rmtree(partial, ignore_errors=True)
 
 
 @contextmanager
@@ -131,9 +124,8 @@ def running(snakemake: Any) -> Iterator[Job]:
 
 
 def _end_with(run: Path) -> None:
-    """End this job when its run is killed, and with it the run's lock on its file."""
-    with suppress(OSError), run.open() as file:
-        fcntl.flock(file, fcntl.LOCK_SH)
+    """End this job when its run is killed, which frees the run's lock."""
+    with suppress(OSError), file_lock(run.with_suffix(".lock")):
         os._exit(1)
 
 

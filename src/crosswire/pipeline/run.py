@@ -4,9 +4,8 @@ A cluster job loads the workflow again when its turn comes. It gets what the mai
 that editing the config cannot change a job that is waiting in the queue.
 """
 
-import fcntl
+import atexit
 import json
-import os
 from collections.abc import Mapping, Sequence
 from itertools import count
 from pathlib import Path
@@ -19,6 +18,7 @@ from crosswire.errors import InputError
 from crosswire.pipeline.sources import Sources
 from crosswire.settings.loading import Variant, resolve, variants
 from crosswire.settings.study import Settings
+from crosswire.storage import file_lock
 
 _FOLDER = Path(".snakemake/runs")
 # The variables that lead jobs to their run's file: one for each use of the workflow as a module.
@@ -26,14 +26,14 @@ VARIABLES = (f"CROSSWIRE_RUN_{use}" for use in count())
 
 
 def begin(layers: Sequence[Mapping[str, Any]]) -> str:
-    """Check the sources, and write the run's file. It stays locked for as long as the run lives."""
+    """Check the sources, and write the run's file. A lock beside it is held while the run lives."""
     checked = Sources(resolve(layers), {}, list(variants(layers)))
     checked.check()
     _FOLDER.mkdir(parents=True, exist_ok=True)
     path = _FOLDER / f"{uuid4().hex}.json"
     frozen = to_jsonable_python([checked.settings, checked.digests, checked.variants])
     path.write_text(json.dumps(frozen))
-    _hold(path)
+    _hold(path.with_suffix(".lock"))
     return str(path)
 
 
@@ -44,14 +44,19 @@ def sources(run: str) -> Sources:
 
 
 def lock_folder() -> None:
-    """Unlike Snakemake's lock, the kernel's is freed however a run ends."""
+    """Keep other runs out of this folder until this process ends, or refuse if one is live in it.
+
+    Unlike Snakemake's lock, this one is freed however a run ends.
+    """
     _hold(_FOLDER / "lock")
 
 
 def _hold(path: Path) -> None:
+    lock = file_lock(path, wait_seconds=0)
     try:
-        fcntl.flock(os.open(path, os.O_RDWR | os.O_CREAT, 0o666), fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except BlockingIOError:
+        lock.acquire()
+    except TimeoutError:
         raise InputError("this folder cannot be locked, since another run is using it") from None
     except OSError:
-        pass  # some cluster file systems have no locks
+        return  # some cluster file systems have no locks
+    atexit.register(lock.release)
