@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import yaml
+from snakemake.utils import update_config
 
 TINY = {
     "device": "cpu",
@@ -23,12 +24,6 @@ TINY = {
         "learning_rate": 0.01,
     },
 }
-
-
-def merged(below, above):
-    if not (isinstance(below, dict) and isinstance(above, dict)):
-        return above
-    return below | {key: merged(below.get(key), value) for key, value in above.items()}
 
 
 class StudyFolder:
@@ -56,7 +51,8 @@ class StudyFolder:
         path = self / "config/config.yaml"
         path.parent.mkdir(exist_ok=True)
         config = yaml.safe_load(path.read_text()) if path.exists() else {}
-        path.write_text(yaml.safe_dump(merged(config, changes)))
+        update_config(config, changes)
+        path.write_text(yaml.safe_dump(config))
 
     def launch(self, *arguments):
         flags = ["--stream"] if self.stream and self.command[-1] == "run" else []

@@ -2,37 +2,39 @@
 
 import argparse
 import logging
-import os
 import sys
 from collections.abc import Sequence
+from importlib.metadata import version
 from pathlib import Path
 
 from crosswire.errors import InputError
 
-_PACKAGE = Path(__file__).parent
-# A wheel carries the workflow inside the package; a checkout has it at the top.
-HOME = _PACKAGE / "bundle" if (_PACKAGE / "bundle").is_dir() else _PACKAGE.parents[1]
+# These commands take Snakemake's arguments, and one flag of their own.
+_WORKFLOW = {"run": "--stream", "plan": "", "clean": "--yes"}
+_AS_FOR_RUN = "Other arguments are Snakemake's, such as --configfile, --config, --profile and -d."
 
 
 def main(argv: Sequence[str] | None = None) -> None:
     arguments = list(sys.argv[1:] if argv is None else argv)
     try:
-        # Before argparse, which would claim some of Snakemake's options, such as --help.
-        if arguments[:1] == ["run"]:
-            run(arguments[1:])
-        options = _parser().parse_args(arguments)
-        if options.command == "init":
+        # Before argparse, which would claim some of Snakemake's options.
+        if arguments and arguments[0] in _WORKFLOW:
+            workflow_command(*arguments)
+        elif (options := _parser().parse_args(arguments)).command == "init":
             init(options)
         else:
             recall(options.model, options.inputs, options.output, options.channel)
     except (InputError, OSError) as error:
         sys.exit(f"Error: {error}")
+    except KeyboardInterrupt:
+        sys.exit(130)
 
 
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="crosswire", description="Does learning one sense help a network with another?"
     )
+    parser.add_argument("--version", action="version", version=f"crosswire {version('crosswire')}")
     commands = parser.add_subparsers(dest="command", required=True)
 
     start = commands.add_parser("init", help="start a study in a folder")
@@ -44,7 +46,15 @@ def _parser() -> argparse.ArgumentParser:
     start.add_argument("--images", metavar="SOURCE", help=f"{thesis} photos (default: a sample)")
     start.add_argument("--audio", metavar="SOURCE", help=f"{thesis} speech (default: a sample)")
 
-    commands.add_parser("run", help="run the workflow in this folder, with Snakemake's arguments")
+    commands.add_parser(
+        "run", help="run the study in this folder; with --stream, show all that Snakemake prints"
+    )
+    planning = "say what a run would build and reuse, with its time, memory and disk"
+    plan = commands.add_parser("plan", help=planning, description=planning, epilog=_AS_FOR_RUN)
+    plan.add_argument("targets", nargs="*", metavar="TARGET", help="such as results/worth.csv")
+    cleaning = "list the data and models that the current settings no longer use"
+    clean = commands.add_parser("clean", help=cleaning, description=cleaning, epilog=_AS_FOR_RUN)
+    clean.add_argument("--yes", action="store_true", help="delete them")
 
     cue = commands.add_parser("recall", help="write what a trained memory recalls from some cues")
     cue.add_argument("model", type=Path, metavar="MODEL", help="a memory's .npz file")
@@ -70,28 +80,27 @@ def init(options: argparse.Namespace) -> None:
         raise InputError("give both --source and --target, and then neither --images nor --audio")
 
 
-def run(arguments: Sequence[str]) -> None:
-    """Become Snakemake, so that signals and the exit status are its own."""
-    from crosswire.settings.layers import check_arguments
-    from crosswire.settings.loading import read_config
+def workflow_command(name: str, *given: str) -> None:
+    from crosswire.commands.arguments import for_snakemake, stream
 
-    parser = argparse.ArgumentParser(prog="crosswire run", add_help=False, allow_abbrev=False)
-    parser.add_argument("--directory", "-d", type=Path, default=Path())
-    study = parser.parse_known_args(arguments)[0].directory
-    arguments = [_found(argument, study) for argument in arguments if argument != "--stream"]
-    for path in check_arguments(arguments):
-        read_config(path)
-    command = [sys.executable, "-m", "snakemake", "--snakefile", str(HOME / "Snakefile")]
-    os.execv(sys.executable, [*command, *arguments])
+    if name != "run" and {"-h", "--help"} & {*given}:
+        _parser().parse_args([name, "--help"])
+    flag = _WORKFLOW[name]
+    arguments = for_snakemake([argument for argument in given if argument != flag])
+    if name == "plan":
+        from crosswire.commands.plan import Planning
 
+        Planning(arguments).show()
+    elif name == "clean":
+        from crosswire.commands.clean import Cleaning
 
-def _found(argument: str, study: Path) -> str:
-    """Let `config/thesis.yaml` and `profiles/gpu` mean the study's own, or else ours."""
-    option, equals, path = argument.rpartition("=")
-    if (option and not option.startswith("--")) or not path.startswith(("config/", "profiles/")):
-        return argument
-    places = (folder / path for folder in (study, Path(), HOME))
-    return f"{option}{equals}{next(filter(Path.exists, places), path)}"
+        Cleaning(arguments, delete=flag in given).show()
+    elif flag in given:
+        stream(arguments)
+    else:
+        from crosswire.commands.run import run
+
+        run(arguments)
 
 
 def recall(model: Path, cues: list[Path], output: Path | None, channels: list[str] | None) -> None:

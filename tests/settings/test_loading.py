@@ -52,6 +52,11 @@ def test_spellings_give_the_clean_result(load, content):
     ("content", "message"),
     [
         ("transfer: {learning_rte: 1}", "transfer.learning_rte: .* did you mean learning_rate"),
+        ("transfer: {epochs: 1}", "did you mean epochs_per_layer"),
+        ("datasets: {images: {color: true}}", "did you mean colour"),
+        ("association: {noise: {models: {dla: {top_unit: 1}}}}", "did you mean top_units"),
+        ("activations: relu", "activations: unknown key$"),
+        ("worth: {recording: a}", "recording: unknown key$"),
         ("seeds: 3", "seeds: unknown key here; check its indentation"),
         ("datasets: {images: {max_hz: 4000}}", "datasets.images.max_hz: unknown key here"),
         ("datasets: {images: {whitening: zac}}", "datasets.images.whitening: .*'zca'.*'zac'"),

@@ -34,12 +34,12 @@ def test_every_job_has_a_time_and_a_retry_asks_for_more(study):
     def requests(*options):
         printed = study.run("results/report.html", "-n", *options)
         jobs = re.findall(r"^(?:local)?rule (\w+):\n(?: .*\n)*? +resources: (.*)", printed, re.M)
-        asked = {rule: dict(re.findall(r"(runtime|mem_mb)=(\d+)", text)) for rule, text in jobs}
-        return {rule: [int(each["runtime"]), int(each["mem_mb"])] for rule, each in asked.items()}
+        asked = ((rule, dict(re.findall(r"(runtime|mem_mb)=(\d+)", text))) for rule, text in jobs)
+        return sorted((rule, int(each["runtime"]), int(each["mem_mb"])) for rule, each in asked)
 
     first, second = requests(), requests("--attempt", 2)
-    assert {"table1", "figure7", "page", "train"} <= first.keys()
-    assert second == {rule: [2 * value for value in values] for rule, values in first.items()}
+    assert {"table1", "figure7", "page", "train"} <= {rule for rule, *_ in first}
+    assert second == [(rule, 2 * minutes, 2 * megabytes) for rule, minutes, megabytes in first]
 
 
 def test_the_gpu_profile_stacks_repeats(study):
@@ -61,7 +61,7 @@ def test_requests_follow_the_settings(checkout):
         return Estimates(Sources(settings, {})).training(course_of("images", epochs), 1)
 
     small, longer, larger = request(10**5, 100), request(10**5, 1000), request(10**6, 100)
-    assert longer.minutes > small.minutes and longer.megabytes == small.megabytes
+    assert longer.minutes("cpu") > small.minutes("cpu") and longer.megabytes == small.megabytes
     assert larger.megabytes > 4 * 1024 > small.megabytes  # a million rows of float32
 
 
@@ -93,8 +93,8 @@ def test_time_left_counts_work_from_the_first_training_job(monkeypatch):
 def test_a_mirrors_warning_is_not_taken_for_the_failure(tmp_path):
     log = tmp_path / "download.log"
     log.write_text(
-        "2026-01-01 10:00:00 Download of a failed: 404 Client Error: Not Found\n"
-        "2026-01-01 10:00:09 Error: No space left on device.\n"
+        "2026-01-01 10:00:00 WARNING crosswire.data: Download of a failed: 404 Client Error: Not Found\n"
+        "2026-01-01 10:00:09 ERROR crosswire: Error: No space left on device.\n"
     )
     handler = Events(print)
     handler.emit(logging.makeLogRecord({"event": "job_error", "log": [str(log)]}))

@@ -3,10 +3,13 @@
 import hashlib
 import json
 import os
+import re
 import time
 
 import numpy as np
+import pytest
 
+from crosswire.errors import InputError
 from crosswire.estimators.trained import load_run
 
 TABLE = "results/table1.csv"
@@ -76,3 +79,20 @@ def test_a_changed_checksum_fetches_the_file_again(study, copy_of_project):
     assert "download" not in study.plan()
     expect(hashlib.sha256(b"another release"))
     assert study.plan()["download"] == 1
+
+
+def test_load_run_opens_a_control_from_the_studys_folder_at_any_layer(built):
+    rows = np.load(built / "results/data/images/test.npy")
+    model = load_run(built.path, "rest+images", device="cpu")
+    assert [stage[:2] for stage in model.run.block.course] == [("images", 1)]
+    first, top = (model.transform(rows, layer=layer) for layer in (1, 2))
+    assert first.shape == (len(rows), 8)
+    np.testing.assert_array_equal(top, model.transform(rows))
+    with pytest.raises(InputError, match="layer: expected one of 1, 2, not 0"):
+        model.transform(rows, layer=0)
+
+    stand_in = "audio_phase_scrambled+images"
+    with pytest.raises(InputError, match="not trained yet") as refusal:
+        load_run(built.path, stand_in, device="cpu")
+    built.run(re.search("`crosswire run (.*)`", str(refusal.value))[1])
+    assert load_run(built.path, stand_in, device="cpu").transform(rows).shape == top.shape

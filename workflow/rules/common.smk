@@ -6,7 +6,6 @@ import sys
 import time
 from functools import cache
 from itertools import chain
-from math import ceil
 from pathlib import Path
 
 from crosswire.errors import InputError
@@ -114,11 +113,12 @@ def recipe(rule):
 def needs(rule, gpu=False):
     """A rule's resources. A job may fail for want of memory or time, so each attempt gets more."""
     device, request = SETTINGS.device if gpu else "cpu", lambda w: job_for(rule, w).plan.request
+    root = lambda: root_and_patterns(rule)[0]
     # Only `cuda` asks a cluster for a GPU, since the submitting node cannot settle `auto`.
     return ({"gpu": 1} if device == "cuda" else {}) | {
         "device": device,
         "mem_mb": lambda w, attempt: attempt * request(w).megabytes,
-        "runtime": lambda w, attempt: attempt * (10 + ceil(request(w).minutes)),
+        "runtime": lambda w, attempt: attempt * request(w).minutes(device, root()),
     }
 
 

@@ -1,11 +1,11 @@
 """The plans of the association studies, laid out as the transfer study's are."""
 
-from itertools import pairwise
 from typing import Any
 
 from crosswire.errors import InputError
+from crosswire.pipeline import association_needs as needs
 from crosswire.pipeline.recipes import Plan
-from crosswire.pipeline.resources import OPERATIONS_A_MINUTE, Request
+from crosswire.pipeline.resources import Request
 from crosswire.pipeline.study import Study
 from crosswire.pipeline.wildcards import format_seeds, parse_seeds
 from crosswire.settings.memory import PairedSettings
@@ -26,7 +26,6 @@ _SHARES: dict[str, dict[str, Any]] = {
     "speech": {"speech": {"examples", "images_per_recording", "dla", "dla_tuned"}},
     "senses": {"senses": {"flipped", "examples", "few", "dla"}},
 }
-_PIXELS = 1024
 
 
 class Association:
@@ -39,18 +38,19 @@ class Association:
             source, holds = self.settings.speech.recordings, "audio"
         settings = {"holds": holds, "digest": self.sources.digest(source, holds)}
         inputs = {"downloads": self.sources.downloads(source)}
-        return Plan(settings, inputs, unkeyed={"source": source})
+        return Plan(settings, inputs, Request(disk=4e6, source=source), {"source": source})
 
     def judges(self, sense: str) -> Plan:
         judges = (self.settings.speech if sense == "speech" else self.settings).judges
+        source = self.settings.speech.recordings if sense == "speech" else self.settings.digits
         inputs = {"digits": self.job("association_read", sense)}
-        return Plan(judges, inputs, Request(minutes=50, spare_megabytes=4000))
+        return Plan(judges, inputs, needs.judges(judges, source))
 
     def study(self, study: str, seeds: str) -> Plan:
         inputs = {kind: self.job("association_read", kind) for kind in _KINDS[study]}
         inputs |= {f"{kind}_judges": self.job("association_judges", kind) for kind in _KINDS[study]}
         share = self.settings.model_dump(include=_SHARES[study])
-        return Plan(share, inputs, self._request(study, len(parse_seeds(seeds))))
+        return Plan(share, inputs, needs.study(self.settings, study, len(parse_seeds(seeds))))
 
     def gather(self, study: str) -> Plan:
         # These two decide by tests, which need more repeats than the others' means do.
@@ -64,19 +64,7 @@ class Association:
         training = entry.model_dump(exclude={"channels", "paired_by"})
         settings: dict[str, Any] = {"training": training, "paired_by": entry.paired_by}
         settings["datasets"] = [(name, each.patch_settings()) for name, each in datasets.items()]
-        shapes = [self.sources.shape(name) or (100_000, _PIXELS) for name in datasets]
-        weights = sum(
-            a * b for _, w in shapes for a, b in pairwise((w, *entry.hidden, entry.top_units))
-        )
-        rows, widest = max(n for n, _ in shapes), max(entry.top_units, *(w for _, w in shapes))
-        epochs = (
-            entry.channel.epochs + entry.top.epochs + entry.backfit.epochs + entry.tuning.epochs
-        )
-        size = {
-            f"the patches of {memory}'s channels": 24.0 * rows * widest * len(shapes)
-            + 100 * weights
-        }
-        request = Request(size, 10 * weights * rows * epochs / OPERATIONS_A_MINUTE["cpu"])
+        request = needs.memory(memory, entry, list(map(self.sources.shape, datasets)))
         return Plan(
             settings, {"patches": [self.job("patches", name) for name in datasets]}, request
         )
@@ -101,17 +89,3 @@ class Association:
         counts = {"unpaired": self.settings.unpaired.examples * len(self.settings.pairs)}
         settings = {"study": study, "kinds": _KINDS[study], "pairs": counts.get(study)}
         return Plan(settings, inputs, name=f"association_report/{study}")
-
-    def _request(self, study: str, repeats: int) -> Request:
-        """Sized as if every model were the tuned memory."""
-        section: Any = (
-            getattr(self.settings, study) if study in ("speech", "noise") else self.settings
-        )
-        tuned = getattr(section, "models", section).dla_tuned
-        widths = (_PIXELS, *tuned.hidden, tuned.top_units, tuned.hidden[-1])
-        weights = repeats * sum(a * b for a, b in pairwise(widths))
-        rows = 10 * sum(dict(section.examples).values())
-        epochs = tuned.channel.epochs + tuned.top.epochs + tuned.backfit.epochs
-        size = 100 * weights + 4 * repeats * rows * (rows / 4 + 8 * max(widths))
-        minutes = 20 * weights * rows * epochs / OPERATIONS_A_MINUTE["cpu"]
-        return Request({"association.repeats_per_job, examples or hidden": size}, minutes)

@@ -8,7 +8,7 @@ import os
 import resource
 import sys
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -29,6 +29,10 @@ _UNWATCHED_SECONDS = 1  # a shorter job is spared loading the library of locks
 logger = logging.getLogger("crosswire")
 
 
+def checkpoint_of(key: str, outputs: Iterable[object]) -> Path:
+    return Path("results/checkpoints", digest([key, list(map(str, outputs))]))
+
+
 class Job:
     """The running job, as a script sees it."""
 
@@ -38,8 +42,7 @@ class Job:
         self.settings: dict[str, Any] = recipe["settings"]
         self._root = Path(root)
         # Not an output, since Snakemake deletes those when a job fails.
-        key = digest([recipe["key"], list(map(str, snakemake.output))])
-        self.checkpoint = self._root / "results/checkpoints" / key
+        self.checkpoint = self._root / checkpoint_of(recipe["key"], snakemake.output)
         if run:
             watch = threading.Timer(_UNWATCHED_SECONDS, _end_with, [Path(run)])
             watch.daemon = True

@@ -58,7 +58,7 @@ class Recipe:
             return list(map(path, item)) if isinstance(item, list) else item
 
         self.inputs = {name: path(item) for name, item in plan.inputs.items()}
-        keys = [recipe.key for recipe in made_by]
+        self.made_by, keys = made_by, [recipe.key for recipe in made_by]
         self.key: str = digest([self.settings, self.inputs, keys, self.code.digest])
         self.outputs: list[str] = outputs_of(patterns, values, self.key)
         # Snakemake misses a file in an input folder only if that file is an input too.

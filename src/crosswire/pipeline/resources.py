@@ -1,37 +1,59 @@
-"""The memory and time that jobs need, estimated from the settings."""
+"""The memory, time and disk that jobs need, estimated from the settings."""
 
 import os
 from itertools import pairwise
-from math import ceil
+from math import ceil, prod
 from pathlib import Path
 from typing import NamedTuple
 
+from crosswire import catalogue
+from crosswire.data.sources import walk
+from crosswire.data.splits import split_sizes
 from crosswire.errors import InputError
+from crosswire.pipeline import timing
 from crosswire.pipeline.sources import Sources
+from crosswire.pipeline.timing import Effort, Machine, descent
 from crosswire.settings.datasets import origin_name
-from crosswire.settings.training import JOINT
+from crosswire.settings.training import GREEDY, JOINT
 from crosswire.transfer.plan import Course, last_phase
 
-# Well below a modern core, and below a modest GPU at small batches.
-OPERATIONS_A_MINUTE = {"cpu": 60 * 20e9, "auto": 60 * 20e9, "cuda": 60 * 200e9}
-_SECONDS_A_STEP = 20e-6
 _THESIS_SHAPE = (100_000, 1024)
 _CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
 
 
+def machine_memory() -> float:
+    limit = _CONTAINER_LIMIT.read_text().strip() if _CONTAINER_LIMIT.exists() else "max"
+    machine = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
+    return min(machine, float(limit.replace("max", "inf")))
+
+
 class Request(NamedTuple):
     memory: dict[str, float] = {}  # bytes, by the settings that they grow with  # noqa: RUF012
-    minutes: float = 20
+    effort: Effort = Effort()
     spare_megabytes: int = 1500  # for the interpreter, its libraries and compiling the kernels
+    disk: float = 1e5  # bytes
+    source: str = ""  # one that it reads whole
 
     @property
     def megabytes(self) -> int:
         return self.spare_megabytes + ceil(sum(self.memory.values()) / 1e6)
 
+    def whole_effort(self, root: Path = Path()) -> Effort:
+        """With the reading of its source, whose size is looked up only now."""
+        paths = catalogue.locate(self.source, root / "resources") if self.source else []
+        within = [Path(file) for path in paths if path.is_dir() for _, file in walk(path)]
+        sizes = [path.stat().st_size for path in [*paths, *within] if path.is_file()]
+        reading = timing.SOURCE_BYTE * sum(sizes) + timing.SOURCE_FILE * len(sizes)
+        return self.effort + Effort(seconds=reading)
+
+    def minutes(self, device: str, root: Path = Path()) -> int:
+        """The limit to ask a cluster for."""
+        machine = Machine().with_gpu() if device == "cuda" else Machine()
+        expected = machine.seconds(self.whole_effort(root))
+        return ceil((timing.LIMIT_SECONDS + timing.LIMIT_FACTOR * expected) / 60)
+
     def require_room(self, rule: str) -> None:
-        limit = _CONTAINER_LIMIT.read_text().strip() if _CONTAINER_LIMIT.exists() else "max"
-        machine = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
-        have, need = min(machine, float(limit.replace("max", "inf"))), sum(self.memory.values())
+        have, need = machine_memory(), sum(self.memory.values())
         if need > have:
             raise InputError(
                 f"{max(self.memory, key=self.memory.__getitem__)}: a {rule} job would need about "
@@ -43,43 +65,63 @@ class Request(NamedTuple):
 class Estimates:
     def __init__(self, sources: Sources) -> None:
         self.sources, self.transfer = sources, sources.settings.transfer
-        self.speed = OPERATIONS_A_MINUTE[sources.settings.device]
 
     def patches(self, name: str, threads: int = 0) -> Request:
+        """With `threads`, from the source's files. Without, from other patches."""
         # A thread may hold a photo of 200 megapixels, and the corpus may be far larger than `rows`.
-        rows, _ = self._shape(name)
-        return Request(self._rows(name, 4.5), 60 + rows / 1_000, 1500 + 1000 * threads)
+        values, source = prod(self._shape(name)), self.sources.origin(name).source
+        effort, spare = Effort(seconds=timing.VALUE * values), 1500 + 1000 * threads
+        return Request(self._rows(name, 4.5), effort, spare, 4 * values, source * bool(threads))
 
     def whitening(self, name: str) -> Request:
-        (rows, width), dataset = self._shape(name), self.sources.origin(name)
-        operations = (2000 if dataset.whitening == "ica" else 8) * rows * width**2 + 30 * width**3
+        (rows, width), method = self._shape(name), self.sources.origin(name).whitening
+        fitting = timing.DECOMPOSING * width * (method != "none")
+        effort = Effort((timing.WHITENING[method] * rows + fitting) * width**2)
         # Rows pass through in chunks, except for those that ICA is fitted on.
-        size = 9 * min(rows, 200_000) * width + 48 * width**2
-        return Request({f"the width of datasets.{name}": size}, operations / self.speed)
+        memory = {f"the width of datasets.{name}": 9.0 * min(rows, 200_000) * width + 48 * width**2}
+        return Request(memory, effort, disk=4 * width * (rows + 2 * width * (method != "none")))
 
     def training(self, course: Course, seeds: int) -> Request:
-        name, _, _, paced_by = course[-1]
-        (rows, width), visits = self._shape(name), self._shape(paced_by or name)[0]
-        (first, *upper), epochs = self._weights(width), course[-1].epochs
+        name, epochs, _, paced_by = course[-1]
+        settings, width = self.transfer, self._shape(name)[1]
+        visits = split_sizes(self._shape(paced_by or name)[0])["train"]
+        (first, *upper), greedy = self._weights(width), set(settings.schedules) & set(GREEDY)
+        weights = 2 * (first + sum(upper))
+
+        def epoch(kind: str, weights: int) -> Effort:
+            return descent(kind, weights, visits, settings.batch_size)
+
+        def layer(weights: int) -> Effort:
+            fused = settings.optimiser == "sgd" and settings.activation == "sigmoid"
+            if settings.layer == "rbm":
+                return epoch("rbm", weights)
+            return epoch("layer", weights) if fused else epoch("network", 2 * weights)
+
+        whole = epochs * (JOINT in settings.schedules) + len(greedy) * settings.fine_tune_epochs
+        effort = whole * epoch("module" if settings.module else "network", weights)
+        shared = len(greedy) > 1 and not settings.fine_tune_epochs  # the schedules' layer 1
+        effort += epochs * (len(greedy) - shared) * layer(first)
         # Layer-wise upper layers train their whole phase in the job that ends it.
-        upper_epochs = len(self.transfer.schedules) * len(last_phase(course))
-        operations = max(rows, visits) * (12 * epochs * first + 10 * upper_epochs * sum(upper))
-        steps = visits / self.transfer.batch_size * (epochs + upper_epochs * len(upper))
-        whole = epochs * (JOINT in self.transfer.schedules)
-        whole += len(self.transfer.schedules) * self.transfer.fine_tune_epochs
-        # A module's work is unknown. A small convolutional one does ten times a stack's.
-        operations += visits * whole * (120 if self.transfer.module else 16) * (first + sum(upper))
-        minutes = seeds * operations / self.speed + steps * _SECONDS_A_STEP / 60
-        codes = 8 * seeds * max(self.transfer.hidden) / width
-        return Request(self._rows(name, 5 + codes) | self._models(width, seeds), minutes)
+        interleaved = epochs * ("interleaved" in greedy)
+        above = interleaved + len(last_phase(course)) * ("layerwise" in greedy)
+        effort = sum((above * layer(each) for each in upper), effort)
+        if upper:  # they learn from layer 1's codes
+            effort += (interleaved + len(greedy)) * epoch("forward", first)
+        codes = 8 * seeds * max(settings.hidden) / width
+        memory = self._rows(name, 5 + codes) | self._models(width, seeds)
+        networks = len(settings.schedules) - shared
+        return Request(memory, effort.stacked(seeds), disk=4 * seeds * networks * weights)
 
     def scoring(self, names: list[str]) -> Request:
         rows, width = sum(self._shape(n)[0] for n in names), self._shape(names[0])[1]
         # Only the test split, a sixth of the rows, is held whole.
         memory = {key: size for name in names for key, size in self._rows(name, 1).items()}
         memory |= self._models(width, min(self.transfer.seeds, self.transfer.seeds_per_job))
-        minutes = self.transfer.seeds * 10 * rows * sum(self._weights(width)) / self.speed
-        return Request(memory, minutes, 1500 + 48 * width**2 // 10**6)
+        # Each model takes the test split once for each of three metrics.
+        passes = 3 * self.transfer.seeds * len(self.transfer.schedules)
+        each = descent("forward", 2 * sum(self._weights(width)), split_sizes(rows)["test"])
+        effort = passes * (10 if self.transfer.module else 1) * each
+        return Request(memory, effort, 1500 + 48 * width**2 // 10**6)
 
     def _shape(self, name: str) -> tuple[int, int]:
         return self.sources.shape(name) or _THESIS_SHAPE

@@ -51,6 +51,18 @@ def lock_folder() -> None:
     _hold(_FOLDER / "lock")
 
 
+def require_alone(run: str) -> None:
+    """Refuse if another run is live in this folder, even one that is still planning."""
+    for path in set(_FOLDER.glob("*.lock")) - {Path(run).with_suffix(".lock")}:
+        try:
+            with file_lock(path, wait_seconds=0):
+                pass
+        except TimeoutError:
+            raise InputError("a run is using this folder; try again when it has ended") from None
+        except OSError:
+            return  # as in `_hold`
+
+
 def _hold(path: Path) -> None:
     lock = file_lock(path, wait_seconds=0)
     try:

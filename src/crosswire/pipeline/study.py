@@ -9,6 +9,7 @@ from crosswire import catalogue
 from crosswire.data.digest import is_verified
 from crosswire.errors import InputError
 from crosswire.pipeline.job import SOURCE_INDEX
+from crosswire.pipeline.manifest import manifest
 from crosswire.pipeline.recipes import Plan, Recipe
 from crosswire.pipeline.resources import Estimates
 from crosswire.pipeline.sources import Sources
@@ -198,20 +199,4 @@ class Study:
             "baselines": [self.job("baselines", name) for name in names],
             "sources": [f"results/data/{name}/sources.csv" for name in names],
         }
-        # study.json: where a notebook finds the data and models of Table 1, from results/.
-        datasets = {
-            name: {
-                "settings": self.settings.all_datasets[name],
-                "patches": _within(self.unwhitened(name)),
-                "prepared": _within(self.job("whiten", name)),
-            }
-            for name in [*names, *self.resized(curricula)]
-        }
-        models = {name: list(map(_within, self.models(self.course(name)))) for name in curricula}
-        block = self.transfer.seeds_per_job
-        manifest = {"datasets": datasets, "models": models, "seeds_per_job": block}
-        return Plan({"curricula": curricula, "manifest": manifest}, inputs)
-
-
-def _within(recipe: Recipe) -> str:
-    return recipe.outputs[0].removeprefix("results/")
+        return Plan({"curricula": curricula, "manifest": manifest(self)}, inputs)

@@ -4,19 +4,18 @@ A `start` is a source, or the target itself for the arms that need none.
 """
 
 from functools import cache
-from itertools import pairwise
+from math import prod
 from typing import Any
 
 from crosswire.errors import InputError
 from crosswire.pipeline.recipes import Plan, Recipe
-from crosswire.pipeline.resources import Request
 from crosswire.pipeline.study import Study
 from crosswire.pipeline.wildcards import format_seeds, parse_seeds
+from crosswire.pipeline.worth_needs import WorthNeeds
 from crosswire.settings.datasets import origin_name
 from crosswire.transfer.plan import seed_blocks
 
 _SHAPE = "shape."  # no data set has a dot in its name
-_ARMS_A_JOB, _RUNS_A_ROUND = 3, 7
 
 
 class Worth:
@@ -25,12 +24,12 @@ class Worth:
         self.settings, self.pairs = study.settings.worth, study.settings.worth_pairs()
         training, self.learner = study.keyed_training(self.settings.training)
         self.training = training | {"spread": self.settings.spread}
+        self.needs = WorthNeeds(self.sources)
         self.varied = cache(lambda variant: Worth(study.varied(variant)))
 
     def groups(self, target: str) -> Plan:
-        return Plan(
-            {}, {"patches": self.study.unscreened(target)}, self.study.estimates.patches(target)
-        )
+        request = self.study.estimates.patches(target)._replace(disk=1e5)
+        return Plan({}, {"patches": self.study.unscreened(target)}, request)
 
     def starts(self, start: str, like: str, seeds: str) -> Plan:
         """`like` is the target, or just its shape if that is all that the start depends on."""
@@ -49,22 +48,20 @@ class Worth:
             if "patches" in inputs and self.sources.may_overlap(start, like):
                 inputs["origin"] = self._origin(start)
                 inputs["target_origin"] = self._origin(like)
-        updates = 2 * self.settings.source_updates * len(self.settings.hidden)
-        rows = self.settings.source_updates * self.settings.batch_size
-        request = self._request(like, seeds, updates, {"worth.source_updates": 4 * rows})
+        width = prod(settings["shape"]) if "shape" in settings else self.needs.width(like)
+        request = self.needs.starts(like, width, start == like, len(parse_seeds(seeds)))
         return Plan(settings, inputs, request, chosen=self.learner)
 
     def search(self, target: str, start: str, seeds: str) -> Plan:
-        plan, search = self._on_amounts(target, start, seeds), self.settings.search
-        plan.settings["search"] = search
-        wide = _RUNS_A_ROUND * search.rounds
-        updates = sum(n * (wide if n <= search.tuned_up_to else 1) for n in search.updates)
-        updates *= _ARMS_A_JOB * len(self.settings.amounts)
-        plan.request = self._request(target, seeds, updates, self._held_rows(seeds))
+        plan = self._on_amounts(target, start, seeds)
+        plan.settings["search"] = self.settings.search
+        plan.request = self.needs.search(target, start == target, len(parse_seeds(seeds)))
         return plan
 
     def linear(self, target: str, start: str, seeds: str) -> Plan:
-        return self._on_amounts(target, start, seeds)
+        plan = self._on_amounts(target, start, seeds)
+        plan.request = self.needs.linear(target, start == target, len(parse_seeds(seeds)))
+        return plan
 
     def table(self) -> Plan:
         files, starts = self.results()
@@ -98,8 +95,7 @@ class Worth:
         settings = {**self.training, "target": about, "amounts": self.settings.amounts}
         settings["second_fresh"] = self.settings.second_fresh and start == target
         inputs["starts"] = self.job("worth_starts", start, self._like(start, target), seeds)
-        request = self._request(target, seeds, 10_000, self._held_rows(seeds))
-        return Plan(settings, inputs, request, chosen=self.learner)
+        return Plan(settings, inputs, chosen=self.learner)
 
     def _target(self, target: str) -> tuple[dict[str, Any], dict[str, Any]]:
         about = self.settings.model_dump(include={"folds", "validation_rows"})
@@ -123,19 +119,3 @@ class Worth:
         """The patches that know their files, and from which those of `name` come one for one."""
         origin = origin_name(self.sources.datasets, name)
         return self.study.unscreened(name) if origin == name else self.study.unwhitened(origin)
-
-    def _held_rows(self, seeds: str) -> dict[str, int]:
-        return {"worth.amounts": 4 * len(parse_seeds(seeds)) * (self.settings.amounts[-1] + 1100)}
-
-    def _request(self, like: str, seeds: str, updates: int, rows: dict[str, int]) -> Request:
-        """For `updates` a repeat, with these numbers of `rows` in memory."""
-        known = like in self.sources.datasets and self.sources.shape(like)
-        width, repeats = known[1] if known else 1024, len(parse_seeds(seeds))
-        weights = 2 * sum(a * b for a, b in pairwise((width, *self.settings.hidden)))
-        work = repeats * updates * self.settings.batch_size * weights
-        memory = {key: 4.0 * count * width for key, count in rows.items()}
-        memory["worth.hidden or worth.repeats_per_job"] = 64 * repeats * weights
-        memory[f"the width of {like}"] = 32 * width**2
-        return Request(
-            memory, work * (60 if self.settings.module else 8) / self.study.estimates.speed
-        )

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from difflib import get_close_matches
 from itertools import pairwise
 from pathlib import Path
-from typing import IO, Any, NamedTuple
+from typing import IO, Any, NamedTuple, get_args
 
 import yaml
 from pydantic import ValidationError
@@ -13,10 +13,11 @@ from pydantic_core import ErrorDetails
 
 from crosswire.errors import InputError, naming
 from crosswire.settings.base import Section
+from crosswire.settings.merging import overlay
 from crosswire.settings.study import Settings
 from crosswire.settings.training import JOINT, TrainingSettings
 
-_PER_LAYER = ("learning_rate", "corruption")
+_NEAR = 0.75  # the share of their letters that a key and a suggestion have in common
 _KINDS = ("images", "audio", "signals", "array", "derived")
 # A decimal comma, or a comma between thousands in a number that a list of ours could hold.
 _ONE_NUMBER = re.compile(r"\d+,0\d+|(?:\d|1[0-6]),\d{3}")
@@ -79,7 +80,7 @@ def resolve(layers: Iterable[Mapping[str, Any]]) -> Settings:
         below, above = config["transfer"], layer.get("transfer")
         if isinstance(below, Mapping) and isinstance(above, Mapping):
             config["transfer"] = _inherited(below, above)
-        config = _overlay(config, layer)
+        config = overlay(config, layer)
     try:
         return Settings.model_validate(config)
     except ValidationError as error:
@@ -127,30 +128,6 @@ def _word(value: Any) -> str:
     return str(value[0] if isinstance(value, list) and len(value) == 1 else value).strip().lower()
 
 
-def _overlay(below: Any, above: Any) -> Any:
-    if isinstance(below, Mapping) and above is None:
-        return below  # a heading with nothing under it
-    if not isinstance(above, Mapping):
-        return above
-    if not isinstance(below, Mapping) or _kind(above) not in (None, _kind(below)):
-        below = {}
-    merged = {**below, **{key: _overlay(below.get(key), value) for key, value in above.items()}}
-    if isinstance(above.get("sweep"), Mapping):
-        merged["sweep"] = above["sweep"]  # the keys of two sweeps would multiply
-    if "hidden" in above:
-        depth = len(above["hidden"]) if isinstance(above["hidden"], list) else 1
-        for key in _PER_LAYER:
-            # Values inherited from another depth are cut, or their last is repeated.
-            if key not in above and isinstance(values := below.get(key), list):
-                merged[key] = (values + values[-1:] * depth)[:depth]
-    return merged
-
-
-def _kind(entry: Mapping[str, Any]) -> str | None:
-    kind = entry.get("kind")
-    return kind.strip().lower() if isinstance(kind, str) else None
-
-
 def _explain(errors: list[ErrorDetails]) -> list[str]:
     """One line for each key that is wrong."""
     lines: dict[str, str] = {}
@@ -169,7 +146,7 @@ def _problem(error: ErrorDetails) -> str:
     value = error["input"]
     match error["type"]:
         case "extra_forbidden" | "invalid_key":
-            return "unknown key" + _suggestion(str(error["loc"][-1]))
+            return "unknown key" + _suggestion(*map(str, error["loc"]))
         case "missing":
             return "is missing"
         case "union_tag_not_found" | "union_tag_invalid":
@@ -186,13 +163,36 @@ def _problem(error: ErrorDetails) -> str:
     return f"{problem} (found {'nothing' if value is None else shown})"
 
 
-def _suggestion(key: str) -> str:
-    sections, known = [Section], set[str]()
-    while sections:
-        section = sections.pop()
-        sections += section.__subclasses__()
-        known.update(section.model_fields)
-    if key in known:
+def _suggestion(*path: str) -> str:
+    """A near key of the section that `path` ends in, or else a hint that the key is misplaced."""
+    key, own = path[-1].lower(), _keys_under(path[:-1])
+    longer = [name for name in own if name.startswith(f"{key}_")]
+    near = get_close_matches(key, own, n=1, cutoff=_NEAR) or longer
+    if len(near) == 1:
+        return f"; did you mean {near[0]}?"
+    if key in _keys_anywhere(Settings):
         return " here; check its indentation, and the `kind` of a data set"
-    close = get_close_matches(key.lower(), sorted(known), n=1)
-    return f"; did you mean {close[0]}?" if close else ""
+    return ""
+
+
+def _keys_under(path: Sequence[str]) -> list[str]:
+    sections: list[type[Section]] = [Settings]
+    for part in path:  # a key, a data set's kind, or a name of the user's
+        if len(sections) > 1:
+            kinds = {each: get_args(each.model_fields["kind"].annotation) for each in sections}
+            sections = [each for each in sections if part in kinds[each]] or sections
+        elif part in sections[0].model_fields:
+            sections = _sections_in(sections[0].model_fields[part].annotation) or sections
+    return sorted({key for section in sections for key in section.model_fields})
+
+
+def _keys_anywhere(section: type[Section]) -> set[str]:
+    fields = section.model_fields
+    inner = (each for field in fields.values() for each in _sections_in(field.annotation))
+    return set(fields).union(*map(_keys_anywhere, inner))
+
+
+def _sections_in(annotation: Any) -> list[type[Section]]:
+    if isinstance(annotation, type) and issubclass(annotation, Section):
+        return [annotation]
+    return [section for part in get_args(annotation) for section in _sections_in(part)]

@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal
 from pydantic import Field, field_validator, model_validator
 
 from crosswire.settings.base import AnyCase, Count, NoFlag, Positive, Section, Share
+from crosswire.settings.merging import overlay
 from crosswire.settings.training import Width, Widths
 
 Steps = Annotated[int, Field(ge=0, le=1000), NoFlag]
@@ -16,17 +17,10 @@ class Nested(Section):
     @model_validator(mode="before")
     @classmethod
     def _keep_defaults(cls, values: Any) -> Any:
-        def over(default: Any, value: Any) -> Any:
-            if not (isinstance(default, Section) and isinstance(value, dict)):
-                return value
-            return dict(default) | {
-                key: over(getattr(default, str(key), None), part) for key, part in value.items()
-            }
-
         if not isinstance(values, dict):
             return values
         defaults = {key: field.default for key, field in cls.model_fields.items()}
-        return {key: over(defaults.get(key), value) for key, value in values.items()}
+        return {key: overlay(defaults.get(key), value) for key, value in values.items()}
 
 
 class Descent(Section):

@@ -1,0 +1,1 @@
+"""`crosswire run`, `plan` and `clean`, which run Snakemake in their own process."""
