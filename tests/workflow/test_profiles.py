@@ -93,7 +93,7 @@ def test_time_left_counts_work_from_the_first_training_job(monkeypatch):
 def test_a_mirrors_warning_is_not_taken_for_the_failure(tmp_path):
     log = tmp_path / "download.log"
     log.write_text(
-        "2026-01-01 10:00:00 WARNING crosswire.data: Download of a failed: 404 Client Error: Not Found\n"
+        "2026-01-01 10:00:00 WARNING crosswire: Download of a failed: 404 Client Error: Gone\n"
         "2026-01-01 10:00:09 ERROR crosswire: Error: No space left on device.\n"
     )
     handler = Events(print)

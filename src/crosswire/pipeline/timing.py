@@ -69,8 +69,8 @@ def descent(kind: str, weights: float, rows: float, batch_size: int = 1) -> Effo
 class Machine(NamedTuple):
     """The defaults are the reference machine's: one core of an AMD EPYC."""
 
-    operations_a_second: float = 100e9
-    chore_seconds: float = 2.5e-3  # to compress some text, which stands for all other work
+    operations_a_second: float = 95e9
+    chore_seconds: float = 2.07e-3  # to compress some text, which stands for all other work
     device: str = "cpu"
 
     def seconds(self, effort: Effort) -> float:
