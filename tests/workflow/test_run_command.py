@@ -101,6 +101,22 @@ def test_a_signal_ends_the_run_and_its_jobs(quiet, before_training, number):
     assert f"See {target}" in quiet.run(target)
 
 
+def test_a_clusters_job_is_followed_and_is_cancelled_with_the_run(quiet):
+    quiet.configure(transfer={"metric": "top_layer"})
+    cluster = [TABLE, "--executor", "cluster-generic", "--jobs", 1, "--cluster-generic-submit-cmd"]
+    (quiet / "cancel").write_text('#!/bin/sh\nsleep 1.5; echo "$@" > cancelled\n')
+    (quiet / "cancel").chmod(0o755)
+    with quiet.launch(*cluster, "echo 17 #", "--cluster-generic-cancel-cmd", "./cancel") as run:
+        while not any("Submitted" in log.read_text() for log in quiet.path.glob("logs/runs/*")):
+            assert run.poll() is None
+            time.sleep(0.05)
+        time.sleep(0.2)  # Snakemake says so before it notes the job
+        run.terminate()
+    assert (quiet / "cancelled").read_text() == "17\n"
+    printed = quiet.run(*cluster, "sh", "--seconds-between-status-checks", 1)
+    assert "Device: a cluster's CPUs" in printed and "Ran 1 job in" in printed
+
+
 def test_progress_weighs_jobs_and_learns_the_pace():
     forecast = Forecast({1: 1.0, 2: 1.0, 3: 48.0, 4: 50.0}, expected=100, now=0)
     assert forecast.left(0) == pytest.approx(100)

@@ -37,16 +37,17 @@ class Stopping:
         if self.signal:
             return
         self.signal = number
-        _kill_jobs()
-        threading.Thread(target=self._end_soon, daemon=True).start()
+        earlier = set(psutil.Process().children())
+        if not self.on_cluster:  # where a command may be submitting a job, or asking after some
+            _kill_jobs()
+        threading.Thread(target=self._end_soon, args=[earlier], daemon=True).start()
         raise KeyboardInterrupt  # at which Snakemake cancels a cluster's jobs, and tidies up
 
-    def _end_soon(self) -> None:
+    def _end_soon(self, earlier: set[psutil.Process]) -> None:
         time.sleep(_TIDYING_SECONDS)
-        if self.on_cluster:  # its command for cancelling may still be at work
-            for child in psutil.Process().children():
-                while _is_working(child):
-                    time.sleep(0.05)
+        # A command that began after the signal is cancelling a cluster's jobs.
+        while self.on_cluster and any(map(_is_working, {*psutil.Process().children()} - earlier)):
+            time.sleep(0.05)
         self.end()
 
 
