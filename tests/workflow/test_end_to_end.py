@@ -33,6 +33,7 @@ def test_photos_and_recordings_give_the_six_contrasts(tmp_path, study_in):
         datasets={"images": {**small, "crop": 16}, "audio": small},
         transfer={"seeds": 2, "seeds_per_job": 2, "hidden": [8, 4], "epochs_per_layer": 2},
     )
+    study.stream = False
     printed = study.run("results/table1.csv", "--cores", 2)
 
     table = rows(study / "results/table1.csv")
@@ -40,7 +41,7 @@ def test_photos_and_recordings_give_the_six_contrasts(tmp_path, study_in):
     assert [row["contrast"] for row in table] == contrasts
     assert all(0 <= float(row["p_value"]) <= float(row["p_holm"]) <= 1 for row in table)
     assert "Hypothesis 1" in printed and "Hypothesis 2" in printed
-    assert "Skipped 1 file" in printed
+    assert printed.count("Skipped 1 file") == 1 and len(printed.splitlines()) < 100
     scores = rows(study / "results/scores.csv")
     assert len(scores) == 2 * 4 * 2 * 2 * 3  # schedules, curricula, seeds, data sets, metrics
     skipped = [row for row in rows(study / "results/data/images/sources.csv") if row["skipped"]]

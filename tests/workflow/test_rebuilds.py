@@ -155,7 +155,8 @@ def test_a_config_edit_does_not_reach_queued_jobs(built, tmp_path):
         "print(1)\n"
     )
     built.configure(transfer={"metric": "top_layer"})
-    built.run(
+    built.stream = False
+    assert "a cluster's CPUs" in built.run(
         *(TABLE, "--executor", "cluster-generic", "--jobs", 1),
         *("--cluster-generic-submit-cmd", f"{sys.executable} {queue}"),
         *("--seconds-between-status-checks", 1),

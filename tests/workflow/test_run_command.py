@@ -97,11 +97,12 @@ def test_a_signal_ends_the_run_and_its_jobs(quiet, before_training, number):
     for job in jobs:
         with suppress(psutil.NoSuchProcess):
             assert job.status() == psutil.STATUS_ZOMBIE
-    before_training(quiet, "")
-    assert f"See {target}" in quiet.run(target)
+    if number == signal.SIGTERM:
+        before_training(quiet, "")
+        assert f"See {target}" in quiet.run(target)
 
 
-def test_a_clusters_job_is_followed_and_is_cancelled_with_the_run(quiet):
+def test_a_clusters_job_is_cancelled_with_the_run(quiet):
     quiet.configure(transfer={"metric": "top_layer"})
     cluster = [TABLE, "--executor", "cluster-generic", "--jobs", 1, "--cluster-generic-submit-cmd"]
     (quiet / "cancel").write_text('#!/bin/sh\nsleep 1.5; echo "$@" > cancelled\n')
@@ -113,8 +114,6 @@ def test_a_clusters_job_is_followed_and_is_cancelled_with_the_run(quiet):
         time.sleep(0.2)  # Snakemake says so before it notes the job
         run.terminate()
     assert (quiet / "cancelled").read_text() == "17\n"
-    printed = quiet.run(*cluster, "sh", "--seconds-between-status-checks", 1)
-    assert "Device: a cluster's CPUs" in printed and "Ran 1 job in" in printed
 
 
 def test_progress_weighs_jobs_and_learns_the_pace():

@@ -16,7 +16,7 @@ from crosswire.pipeline.resources import machine_memory
 class Planning(Session):
     def on_plan(self) -> None:
         if not hasattr(self, "work"):  # a dry run sums itself up twice
-            self.work = Work(self.loaded)
+            self.work = Work(self.loaded, self.options.executor)
             self.outlook = self.work.outlook()
 
     def show(self) -> None:
@@ -61,6 +61,6 @@ class Planning(Session):
         if self.work.on_cluster:
             yield "A cluster's time depends on its queue and its nodes."
         if self.work.gpus:
-            yield "The GPU's speed is assumed, and not measured, so the time is rough."
+            yield "The GPU is not measured, but taken to be as fast as an H200."
         if settings.transfer.module or settings.worth.module:
             yield "A module's work is not known, so the time is rough."

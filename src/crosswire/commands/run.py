@@ -45,7 +45,7 @@ class Run(Session):
         return 0 if succeeded else 1
 
     def on_plan(self) -> None:
-        self.work = work = Work(self.loaded)
+        self.work = work = Work(self.loaded, self.options.executor)
         self.stopping.on_cluster = work.on_cluster
         self.stopping.listen()  # Snakemake has just taken SIGTERM for itself
         self.screen.say(work.heading())

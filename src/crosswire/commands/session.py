@@ -3,6 +3,7 @@
 import io
 import logging
 import os
+import re
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, redirect_stderr
@@ -16,6 +17,8 @@ from snakemake.logging import logger
 from crosswire.commands.arguments import asking
 from crosswire.errors import InputError
 from crosswire.pipeline.loaded import LISTENERS, Loaded
+
+_KIND_OF_ERROR = re.compile(r"^\w*(Error|Exception):\s+")
 
 
 class Session:
@@ -67,7 +70,7 @@ class Session:
                 raise InputError(self.cause())
 
     def cause(self) -> str:
-        return self.errors[0].strip().removeprefix("Error: ") if self.errors else "Snakemake failed"
+        return _KIND_OF_ERROR.sub("", self.errors[0].strip()) if self.errors else "Snakemake failed"
 
     def _listen(self, loaded: Loaded) -> None:
         self.loaded = loaded

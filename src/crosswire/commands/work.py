@@ -26,12 +26,14 @@ class Outlook(NamedTuple):
 
 
 class Work:
-    def __init__(self, loaded: Loaded) -> None:
+    def __init__(self, loaded: Loaded, executor: str) -> None:
         self.workflow, self.dag = loaded.workflow, loaded.workflow.dag
+        self.on_cluster = executor not in ("local", "dryrun", "touch")
         device = loaded.study.settings.device
-        self.gpus = 0 if device == "cpu" else len(usable_gpus()) or int(device == "cuda")
-        self.on_cluster = bool(self.workflow.non_local_exec)
-        self.machine = timing.this_machine(min(self.workflow.cores, available_cpu_count()))
+        found = [] if device == "cpu" or self.on_cluster else usable_gpus()
+        self.gpus = len(found) or int(device == "cuda")
+        self.cores: int = self.workflow.resource_settings.cores or available_cpu_count()
+        self.machine = timing.this_machine(min(self.cores, available_cpu_count()))
         self.to_build: dict[int, Task] = {}  # by Snakemake's number
         self.reused: list[Task] = []
         for job in self.dag.jobs:
@@ -51,14 +53,14 @@ class Work:
         data = f"Data: {', '.join(names)}. " if names else ""
         if self.on_cluster:
             return f"{data}Device: a cluster's {'GPUs' if self.gpus else 'CPUs'}."
-        cores = counted(self.workflow.cores, "CPU core")
+        cores = counted(self.cores, "CPU core")
         return f"{data}Device: {counted(self.gpus, 'GPU') + ' and ' if self.gpus else ''}{cores}."
 
     def targets(self) -> list[Any]:
         """The jobs that were asked for. A rule without outputs stands for those of its inputs."""
         asked = sorted(self.dag.targetjobs, key=str)
         jobs = (each for job in asked for each in ([job] if job.output else self.before(job)))
-        return list(dict.fromkeys(jobs))
+        return [job for job in dict.fromkeys(jobs) if job in self.dag.jobs]  # unless omitted
 
     def before(self, job: Any) -> list[Any]:
         return list(self.dag.dependencies[job])
@@ -67,7 +69,7 @@ class Work:
         """Play the run through: a job starts once its inputs, its cores and its GPU are free."""
         tasks, number = self.to_build, self.dag.jobid
         before = {n: tasks.keys() & map(number, self.before(t.job)) for n, t in tasks.items()}
-        order, cores, gpus = TopologicalSorter(before), self.workflow.cores, self.gpus
+        order, cores, gpus = TopologicalSorter(before), self.cores, self.gpus
         order.prepare()
         now = memory = peak = 0.0
         ready: list[int] = []
@@ -75,10 +77,11 @@ class Work:
         while order.is_active():
             ready += order.get_ready()
             for place in reversed(range(len(ready))):
-                if not cores:
+                if cores <= 0:
                     break
                 task = tasks[ready[place]]
-                if task.job.threads <= cores and self._takes_gpu(task.job) <= gpus:
+                fits = task.job.threads <= cores and self._takes_gpu(task.job) <= gpus
+                if fits or not running:
                     cores, gpus = cores - task.job.threads, gpus - self._takes_gpu(task.job)
                     memory += _memory(task)
                     heapq.heappush(running, (now + task.seconds, ready.pop(place)))

@@ -1,6 +1,7 @@
 """The memory, time and disk that jobs need, estimated from the settings."""
 
 import os
+from dataclasses import replace
 from itertools import pairwise
 from math import ceil, prod
 from pathlib import Path
@@ -49,8 +50,10 @@ class Request(NamedTuple):
     def minutes(self, device: str, root: Path = Path()) -> int:
         """The limit to ask a cluster for."""
         machine = Machine().with_gpu() if device == "cuda" else Machine()
-        expected = machine.seconds(self.whole_effort(root))
-        return ceil((timing.LIMIT_SECONDS + timing.LIMIT_FACTOR * expected) / 60)
+        effort = self.whole_effort(root)
+        chores = timing.LIMIT_FACTOR["cpu"] * effort.seconds
+        rest = timing.LIMIT_FACTOR[machine.device] * machine.seconds(replace(effort, seconds=0))
+        return ceil((timing.LIMIT_SECONDS + chores + rest) / 60)
 
     def require_room(self, rule: str) -> None:
         have, need = machine_memory(), sum(self.memory.values())

@@ -32,7 +32,7 @@ STARTING = {"": 0.3, "compute/": 0.4, "report/": 1.2}  # for a job with any code
 FIGURE = 0.6
 VALUE = 3e-8  # to cut, check and store one value of a patch
 SOURCE_BYTE, SOURCE_FILE = 4e-8, 5e-4
-UPDATE = {"cpu": 3e-6, "cuda": 20e-6}
+UPDATE = {"cpu": 3e-6, "cuda": 4e-6}
 TRIAL = 2e-3  # to set up one run of the worth study's search
 LINEAR_FIT = 0.02  # of the worth study's linear arm, and ten times that with labels
 
@@ -40,7 +40,7 @@ THREADING = 0.6  # a job with N threads is N to this power times as fast
 PROCESS_BYTES = 2e8  # the interpreter and its libraries
 
 # A cluster's limit. Its node may be slow or busy, and a job may have to compile the kernels first.
-LIMIT_FACTOR, LIMIT_SECONDS = 5, 90
+LIMIT_FACTOR, LIMIT_SECONDS = {"cpu": 5, "cuda": 50}, 90
 
 
 @dataclass(frozen=True)
@@ -79,8 +79,8 @@ class Machine(NamedTuple):
         return products + effort.updates * UPDATE[self.device] + other
 
     def with_gpu(self) -> "Machine":
-        """A modest card at small batches. No GPU is measured."""
-        return self._replace(operations_a_second=2e12, device="cuda")
+        """An H200 that trains 20 networks at once."""
+        return self._replace(operations_a_second=50e12, device="cuda")
 
 
 def this_machine(cores: int) -> Machine:
