@@ -35,22 +35,13 @@ def folders(tmp_path):
     return tmp_path
 
 
-def train(folders, curriculum, epochs=5, seeds=(0, 1), settings=SETTINGS, epoch_rows=None):
+def train(folders, curriculum, epochs=5, seeds=(0, 1), settings=SETTINGS, **options):
     course, start = course_of(curriculum, epochs, cut=settings.phases_can_be_cut), None
     for stop in range(1, len(course) + 1):
         output, data = folders / f"{stop}.npz", folders / course[stop - 1].dataset
         checkpoint = folders / "checkpoint"
         training.train_stage(
-            course[:stop],
-            seeds,
-            settings,
-            data,
-            False,
-            start,
-            output,
-            checkpoint,
-            "cpu",
-            epoch_rows,
+            course[:stop], seeds, settings, data, False, start, output, checkpoint, "cpu", **options
         )
         start = output
     return start
@@ -109,7 +100,22 @@ def test_a_schedule_does_not_depend_on_the_others(folders, schedule, keys, curri
     np.testing.assert_equal(alone.states[schedule], both.states[schedule])
 
 
-@pytest.mark.parametrize("turns_survived", [1, 7, 12])
+def test_a_seed_depends_neither_on_its_block_nor_on_the_threads(folders):
+    alone = load_block(train(folders, "b+a", seeds=[2]))
+    path, tests = train(folders, "b+a", seeds=range(5), threads=3), {"a": folders / "a"}
+    among = load_block(path).of_seeds([2])
+    np.testing.assert_equal((among.states, among.losses), (alone.states, alone.losses))
+    assert score_block(path, tests, "cpu", threads=3) == score_block(path, tests, "cpu")
+
+
+def test_seeds_that_are_done_keep_their_places(folders):
+    whole = load_block(train(folders, "a+rest", seeds=range(3)))
+    done = train(folders, "a+rest", seeds=[1, 7]).rename(folders / "done.npz")
+    grown = load_block(train(folders, "a+rest", seeds=range(3), done=[done]))
+    np.testing.assert_equal(vars(grown), vars(whole))
+
+
+@pytest.mark.parametrize("turns_survived", [1, 7, 12, 15, 20])
 def test_resuming_repeats_nothing_and_gives_the_same_bits(folders, monkeypatch, turns_survived):
     whole = load_block(train(folders, "a+rest", epochs=6))
     monkeypatch.setattr("crosswire.storage.CHECKPOINT_SECONDS", 0)
@@ -126,7 +132,7 @@ def test_resuming_repeats_nothing_and_gives_the_same_bits(folders, monkeypatch, 
         train(folders, "a+rest", epochs=6)
     resumed = load_block(train(folders, "a+rest", epochs=6))
     np.testing.assert_equal((resumed.states, resumed.losses), (whole.states, whole.losses))
-    assert len(calls) == 15 + 1
+    assert len(calls) == 2 * 15 + 1
     assert not (folders / "checkpoint").exists()
 
 
@@ -141,7 +147,7 @@ def test_a_source_is_worked_through_in_epochs_of_the_targets_length(
         return train_epoch(layer, data, order, *rest)
 
     monkeypatch.setattr(Autoencoder, "train", spy)
-    train(folders, "b+a+b", 9, settings=TrainingSettings(hidden=[4]), epoch_rows=epoch_rows)
+    train(folders, "b+a+b", 9, [0], TrainingSettings(hidden=[4]), epoch_rows=epoch_rows)
     assert [len(order) for order in orders] == [epoch_rows] * 9
     visits = np.concatenate(orders[:3] + orders[6:])  # both of b's phases
     assert sorted(visits[:53]) == list(range(53))

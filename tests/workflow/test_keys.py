@@ -98,15 +98,14 @@ def test_an_edit_that_can_change_numbers_changes_the_key(rekeyed, edit, script):
 @pytest.mark.parametrize("script", COSTLY)
 def test_no_message_is_part_of_a_costly_key(checkout, script):
     parts = fingerprint.code_of(checkout / f"workflow/scripts/{script}.py", STACK).parts
-    tokens = [
-        t for path, name in parts if path.suffix == ".py" for t in fingerprint._parts(path)[name]
-    ]
+    places = [(path, name) for path, name in parts if path.suffix == ".py"]
+    tokens = [token for place in places for token in fingerprint._part(*place).tokens]
     assert not [token for token in tokens if re.search(r"^'.*(\w+ ){3}\w", token)]
 
 
 def test_all_the_code_that_a_job_runs_is_in_its_key(study, checkout, tmp_path):
     (tmp_path / "sitecustomize.py").write_text(TRACE)
-    study.environment["PYTHONPATH"] = str(tmp_path)
+    study.environment["PYTHONPATH"] = f"{tmp_path}:{checkout / 'src'}"
     study.run("results/runs/layerwise/rest+images_matched_noise/seed0.npz")
     # These only check the settings, or surround the job.
     apart = re.compile(
@@ -123,7 +122,7 @@ def test_all_the_code_that_a_job_runs_is_in_its_key(study, checkout, tmp_path):
         ):
             parts = fingerprint.code_of(checkout / f"workflow/scripts/{script}.py", STACK).parts
             names = {name for path, name in parts if str(path) == file}
-            members = fingerprint._parts(fingerprint.PACKAGE / file)
+            members = fingerprint._definitions(fingerprint.PACKAGE / file)
             part = function if function in members else function.partition(".")[0]
             seen.add(script)
             if part not in names and not (part[0].isupper() and part == function):  # a class's body

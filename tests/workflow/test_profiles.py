@@ -7,6 +7,7 @@ import pytest
 from crosswire.pipeline.events import Events
 from crosswire.pipeline.resources import Estimates
 from crosswire.pipeline.sources import Sources
+from crosswire.pipeline.threads import threads_for
 from crosswire.pipeline.wildcards import CONSTRAINTS, format_course, parse_course
 from crosswire.settings.loading import read_config, resolve
 from crosswire.transfer.plan import course_of
@@ -52,6 +53,14 @@ def test_the_gpu_profile_stacks_repeats(study):
 def test_a_config_overrides_the_gpu_profile(study):
     study.configure(transfer={"seeds": 4, "seeds_per_job": 2})
     assert study.plan("results/table1.csv", "--profile", "profiles/gpu")["train"] == 4 * 2
+
+
+@pytest.mark.parametrize(
+    ("cores", "jobs", "seeds", "threads"),
+    [(2, 4, 5, 1), (8, 4, 5, 2), (8, 2, 5, 3), (10, 2, 5, 5), (None, 40, 20, 5)],
+)
+def test_spare_cores_go_to_the_seeds_of_a_job(cores, jobs, seeds, threads):
+    assert threads_for(cores, jobs, seeds) == threads
 
 
 def test_requests_follow_the_settings(checkout):

@@ -10,6 +10,12 @@ import yaml
 
 TABLE = "results/table1.csv"
 SUMMING_UP = {"gather_scores": 1, "table1": 1}
+NAME_THE_SEEDS = """
+import os
+from crosswire.models.trainer import Trainer
+run = Trainer.run
+Trainer.run = lambda self, *rest: (os.write(1, f"Trains {self.seeds}".encode()), run(self, *rest))
+"""
 
 
 def times(folder):
@@ -33,9 +39,13 @@ def test_touching_and_reordering_rebuild_nothing(built):
     assert times(built / "results") == before
 
 
-def test_more_seeds_train_only_the_new_ones(built):
-    built.configure(transfer={"seeds": 2})
+def test_more_seeds_train_only_the_new_ones(built, before_training):
+    before_training(built, NAME_THE_SEEDS)
+    built.configure(transfer={"seeds": 3})
     assert built.plan() == {"train": 4, "score": 3, "baselines": 2, **SUMMING_UP}
+    printed = built.run("results/runs/layerwise/images/seed0.npz", "--cores", 4)
+    assert sorted(re.findall(r"Trains \((\d),\)", printed)) == ["1", "1", "2", "2"]
+    assert "threads: 2" in printed
 
 
 def test_another_curriculum_trains_only_its_new_stage(built):

@@ -1,4 +1,4 @@
-# The settings, and the three helpers through which a rule gets its recipe.
+# The settings, and the helpers through which a rule gets its recipe.
 
 import os
 import re
@@ -91,15 +91,18 @@ def planned(rule, plan, final=False):
         recipe, root = job_for(rule, wildcards), root_and_patterns(rule)[0]
         if wildcards.get("key", recipe.key) != recipe.key:
             sys.exit(f"Error: the settings and the code no longer give the key {wildcards.key}")
+        made, done = (root / recipe.outputs[-1]).exists(), {}
+        if recipe.plan.done:
+            done = {"done": [] if made else ancient(recipe.plan.done(root))}
         if not SUBMITTING:
-            return recipe.inputs
-        on_cluster = workflow.non_local_exec_or_dryrun and workflow.resource_settings.nodes
-        if not (on_cluster or (root / recipe.outputs[-1]).exists()):
+            return recipe.inputs | done
+        if cores() and not made:
             plainly(recipe.plan.request.require_room, rule)
         results.date_before(Path(RUN), root)
         newer = results.newer_inputs(recipe, root) if final else ()
         given = {name: ancient(p) if name in newer else p for name, p in recipe.inputs.items()}
-        return given | {"run": local(RUN) if plainly(results.is_outdated, recipe, root) else []}
+        outdated = plainly(results.is_outdated, recipe, root)
+        return given | done | {"run": local(RUN) if outdated else []}
 
     return unpack(inputs)
 
@@ -122,11 +125,21 @@ def needs(rule, gpu=False):
     }
 
 
+def cores():
+    """None if jobs go to a cluster, which is not yet known while the rules are read."""
+    submits = workflow.non_local_exec_or_dryrun and workflow.resource_settings.nodes
+    return None if submits or not SUBMITTING else workflow.resource_settings.cores or 1
+
+
+def threads_of(rule):
+    return lambda wildcards: job_for(rule, wildcards).plan.threads
+
+
 if SUBMITTING:
     os.environ[VARIABLE] = plainly(lambda: run.begin(list(config_layers())))
     logger.addHandler(EVENTS)
 RUN = os.environ[VARIABLE]
-STUDY = Study(run.sources(RUN), job)
+STUDY = Study(run.sources(RUN), job, cores)
 SETTINGS = STUDY.settings
 ENVIRONMENT = "../../envs/cuda.yaml" if SETTINGS.device == "cuda" else "../../envs/cpu.yaml"
 

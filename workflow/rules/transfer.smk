@@ -10,6 +10,7 @@ rule train:
         "logs/train/{course}/seeds{seeds}.{key}.log",
     conda:
         ENVIRONMENT
+    threads: threads_of("train")
     resources:
         **needs("train", gpu=True),
     params:
@@ -46,6 +47,7 @@ rule score:
         "logs/score/{course}/{tested_on}.{key}.log",
     conda:
         ENVIRONMENT
+    threads: threads_of("score")
     resources:
         **needs("score", gpu=True),
     params:
@@ -63,6 +65,7 @@ rule validate:
         "logs/validate/{course}/{key}.log",
     conda:
         ENVIRONMENT
+    threads: threads_of("validate")
     resources:
         **needs("validate", gpu=True),
     params:

@@ -18,4 +18,6 @@ with running(snakemake) as job:
         checkpoint=job.checkpoint,
         device=job.device(),
         epoch_rows=shape_of(Path(pace, "train.npy"))[0] if pace else None,
+        threads=snakemake.threads,
+        done=list(map(Path, snakemake.input.done)),
     )

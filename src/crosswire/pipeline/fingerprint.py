@@ -18,7 +18,7 @@ from typing import Any, NamedTuple
 PACKAGE = Path(__file__).parents[1]
 # Left out: what starts, checks or reports on a job, and the catalogue, for which digests stand.
 _FOLLOWED = re.compile(r"crosswire\.(?!pipeline\.job|compute\.agreement|progress|catalogue)")
-_TAKES_WORDS = re.compile(r"logger\.\w+|Progress|Unusable|\w*Error|.*memory_advice")
+_TAKES_WORDS = re.compile(r"Progress|Unusable|\w*Error")
 _PLAIN_BASES = {"ABC", "NamedTuple", "BaseModel"}  # any other library's may call any method
 
 
@@ -46,23 +46,47 @@ def code_of(script: Path, *chosen: str) -> Code:
     words: set[str] = set()  # attributes and texts, either of which may name a member
     waiting, members = [(script, ""), *map(_resolve, chosen)], set()
     while waiting:
-        if (part := waiting.pop()) not in reached:
-            path, name = part
-            reached[part] = tokens = _parts(path).get(name, [])
-            words |= {token[1:] for token in tokens if token[0] in ".'"}
-            waiting += [(path, token[1:]) for token in tokens if token[0] == "$"] + [(path, "")]
-            waiting += [_resolve(token[1:]) for token in tokens if token[0] == "<"]
-            # A class may be used through any of its members, and a module ("*") likewise.
-            if name == "*" or "ClassDef" in tokens[:1]:
-                owner = name.strip("*")
-                members |= {(path, n) for n in _parts(path) if n.rpartition(".")[0] == owner}
-        waiting = waiting or [m for m in members - reached.keys() if m[1].split(".")[-1] in words]
-    code = {part: tokens for part, tokens in reached.items() if tokens}
+        if (place := waiting.pop()) not in reached:
+            part = _part(*place)
+            reached[place] = part.tokens
+            words |= part.words
+            waiting += part.names
+            members |= part.members
+        if not waiting:
+            waiting = [member for member in members if member[1].rpartition(".")[2] in words]
+            members.difference_update(waiting)
+    code = {place: tokens for place, tokens in reached.items() if tokens}
     for asset in _assets({path.parent for path, _ in code}, words):
         code[asset, ""] = re.sub(r"//.*", "", asset.read_text(encoding="utf-8")).split()
-    files = {str(p.relative_to(PACKAGE)): digest_of(p) for p, _ in sorted(code) if p != script}
+    paths = sorted({path for path, _ in code} - {script})
+    files = {str(path.relative_to(PACKAGE)): digest_of(path) for path in paths}
     named = sorted([name, *tokens] for (_, name), tokens in code.items())
     return Code(digest(named), set(code), files)
+
+
+class _Part(NamedTuple):
+    tokens: list[str]
+    words: set[str]
+    names: list[tuple[Path, str]]  # the parts that count if this one does
+    members: set[tuple[Path, str]]  # those that count if their name is also among the words
+
+
+@cache
+def _part(path: Path, name: str) -> _Part:
+    definitions = _definitions(path)
+    tokens = [
+        token
+        for item in definitions.get(name, [])
+        for token in ([item] if isinstance(item, str) else _tokens(item))
+    ]
+    distinct = set(tokens)
+    names = [(path, each) for each in definitions if f"${each}" in distinct]
+    names += [_resolve(token[1:]) for token in distinct if token[0] == "<"]
+    # A class may be used through any of its members, and a module ("*") likewise.
+    owner = name.strip("*") if name == "*" or "ClassDef" in tokens[:1] else None
+    members = {(path, each) for each in definitions if each.rpartition(".")[0] == owner}
+    words = {token[1:] for token in distinct if token[0] in ".'"}
+    return _Part(tokens, words, [*names, (path, "")], members)
 
 
 def _assets(folders: set[Path], words: set[str]) -> Iterator[Path]:
@@ -72,6 +96,7 @@ def _assets(folders: set[Path], words: set[str]) -> Iterator[Path]:
         yield from (file for file in files if file.name in words or file.suffix == ".cuh")
 
 
+@cache
 def _resolve(name: str) -> tuple[Path, str]:
     """Where the module or definition with this dotted name is."""
     for module, member in [(name, "*"), name.rsplit(".", 1)]:
@@ -83,10 +108,10 @@ def _resolve(name: str) -> tuple[Path, str]:
 
 
 @cache
-def _parts(path: Path) -> dict[str, list[str]]:
-    """The tokens of each definition and import in a file. "" has what runs for its effect."""
+def _definitions(path: Path) -> dict[str, list[Any]]:
+    """Each name's imports, as tokens, and its statements. "" has what runs for its effect."""
     tree = ast.parse(path.read_bytes(), filename=path)
-    parts: dict[str, list[str]] = defaultdict(list)
+    parts: dict[str, list[Any]] = defaultdict(list)
     for node in _statements(tree):
         if isinstance(node, ast.Import | ast.ImportFrom):
             for alias in node.names:
@@ -101,18 +126,18 @@ def _parts(path: Path) -> dict[str, list[str]]:
                 # The fields of a tuple count by their place; those of the settings only by name.
                 apart = isinstance(member, ast.FunctionDef) or path.parent.name == "settings"
                 if apart and not (inner := _bound(member) or "__").startswith("__"):
-                    parts[f"{name}.{inner}"] += _tokens(member)
+                    parts[f"{name}.{inner}"].append(member)
                     node.body.remove(member)
         elif isinstance(node, ast.Assign) and name not in _uses():
             name = ""  # nothing uses its name, so it can only be there for its effect
-        parts[name] += _tokens(node)
+        parts[name].append(node)
     return dict(parts)
 
 
 def _statements(node: ast.AST) -> Iterator[ast.AST]:
     """Like ast.walk without the expressions, which are most of a tree."""
-    for child in ast.iter_child_nodes(node):
-        if not isinstance(child, ast.expr):
+    for field in ("body", "orelse", "handlers", "finalbody", "cases"):
+        for child in getattr(node, field, ()):
             yield child
             yield from _statements(child)
 
@@ -126,16 +151,25 @@ def _bound(node: ast.stmt) -> str:
     return ""
 
 
-def _is_called_back(node: ast.ClassDef, parts: dict[str, list[str]]) -> bool:
+def _is_called_back(node: ast.ClassDef, parts: dict[str, list[Any]]) -> bool:
     bases = {ast.unparse(base).split(".")[0] for base in node.bases} - _PLAIN_BASES
-    return any(parts.get(base, ["="])[0][0] == "=" for base in bases)
+    return any(str(parts.get(base, ["="])[0]).startswith("=") for base in bases)
 
 
 @cache
 def _uses() -> set[str]:
     """Every word in the package, but for those that a line begins by assigning to."""
     text = "".join(path.read_text(encoding="utf-8") for path in PACKAGE.rglob("*.py"))
-    return set(re.findall(r"\w+", re.sub(r"\n\w+ =", " ", text)))
+    return set(re.findall(r"\w+", " ".join(set(re.sub(r"\n\w+ =", " ", text).split()))))
+
+
+def _takes_words(function: ast.expr) -> bool:
+    match function:
+        case ast.Name():
+            return bool(_TAKES_WORDS.fullmatch(function.id))
+        case ast.Attribute(value=ast.Name(id="logger")) | ast.Attribute(attr="memory_advice"):
+            return True
+    return False
 
 
 def _tokens(node: Any) -> list[str]:
@@ -144,6 +178,12 @@ def _tokens(node: Any) -> list[str]:
     Not ast.dump, whose text changes with Python's version as empty fields come and go.
     """
     match node:
+        case ast.Name():
+            return [f"${node.id}"]
+        case ast.Attribute():
+            return [*_tokens(node.value), f".{node.attr}"]
+        case ast.Constant(value=str(text)):
+            return [f"'{text}"]
         case list():
             return [token for item in node for token in _tokens(item)]
         case ast.Expr(value=ast.Constant()) | ast.Import() | ast.ImportFrom():
@@ -152,14 +192,8 @@ def _tokens(node: Any) -> list[str]:
             return ["Raise", *_tokens(func)]
         case ast.Expr(value=ast.Call(func=ast.Attribute(value=ast.Name(id="logger")))):
             return []
-        case ast.Call(func=func) if _TAKES_WORDS.fullmatch(ast.unparse(func)):
+        case ast.Call(func=func) if _takes_words(func):
             return _tokens(func)
-        case ast.Name(id=name):
-            return [f"${name}"]
-        case ast.Attribute(value=value, attr=name):
-            return [*_tokens(value), f".{name}"]
-        case ast.Constant(value=str(text)):
-            return [f"'{text}"]
         case ast.AST():
             tokens = [type(node).__name__]
             for field, value in ast.iter_fields(node):

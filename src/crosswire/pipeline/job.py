@@ -1,7 +1,5 @@
 """What surrounds every script: its settings, its log, its GPU and its errors."""
 
-import atexit
-import gc
 import json
 import logging
 import os
@@ -106,9 +104,6 @@ class Job:
 def running(snakemake: Any) -> Iterator[Job]:
     """Run a script's body, logging to the terminal and to the job's log."""
     _start_logging(Path(snakemake.log[0]))
-    # Collecting garbage among Numba's imports, and again at exit, is a quarter of a short job.
-    gc.set_threshold(50_000)
-    atexit.register(gc.freeze)
     try:
         with ExitStack() as cleanup:
             yield Job(snakemake, cleanup)

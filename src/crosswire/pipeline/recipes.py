@@ -28,6 +28,9 @@ class Plan:
     script: str = ""
     chosen: Sequence[str] = ()  # code that the settings choose, such as a learner, by dotted name
     is_right: Callable[[Path], bool] | None = None  # for an output that can be checked by itself
+    threads: int = 1
+    # The results under a root folder that hold a part of this one. They leave its key alone.
+    done: Callable[[Path], list[str]] | None = None
 
 
 def outputs_of(patterns: Sequence[str], values: Sequence[str], key: str = "") -> list[str]:

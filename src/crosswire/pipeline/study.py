@@ -1,8 +1,11 @@
 """The plans of the transfer study. A method named after a rule takes that rule's wildcards."""
 
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cache, partial
+from math import ceil
+from pathlib import Path
 from typing import Any
 
 from crosswire import catalogue
@@ -13,7 +16,14 @@ from crosswire.pipeline.manifest import manifest
 from crosswire.pipeline.recipes import Plan, Recipe
 from crosswire.pipeline.resources import Estimates
 from crosswire.pipeline.sources import Sources
-from crosswire.pipeline.wildcards import format_course, format_seeds, parse_course, parse_seeds
+from crosswire.pipeline.threads import threads_for
+from crosswire.pipeline.wildcards import (
+    CONSTRAINTS,
+    format_course,
+    format_seeds,
+    parse_course,
+    parse_seeds,
+)
 from crosswire.settings.datasets import DerivedDataset, ResizedDataset, origin_name
 from crosswire.settings.training import TrainingSettings, plug_ins
 from crosswire.transfer.controls import datasets_of, target_of
@@ -21,9 +31,15 @@ from crosswire.transfer.plan import course_of, seed_blocks
 
 
 class Study:
-    """`job` gives the recipe of a rule, for the values of its wildcards."""
+    """`job` gives the recipe of a rule, for the values of its wildcards.
 
-    def __init__(self, sources: Sources, job: Callable[..., Recipe]) -> None:
+    `cores` gives the run's number of cores, or None on a cluster.
+    """
+
+    def __init__(
+        self, sources: Sources, job: Callable[..., Recipe], cores: Callable[[], int | None]
+    ) -> None:
+        self.cores = cores
         self.sources, self.job, self.estimates = sources, job, Estimates(sources)
         self.settings, self.transfer = sources.settings, sources.settings.transfer
         self.compared = datasets_of(self.transfer.curricula)
@@ -33,7 +49,7 @@ class Study:
     def _varied(self, variant: int) -> "Study":
         """The study at one point of a sweep. A run with its settings has the same jobs."""
         sources = Sources(self.sources.variants[variant].settings, self.sources.digests)
-        return Study(sources, partial(self.job, variant=variant))
+        return Study(sources, partial(self.job, variant=variant), self.cores)
 
     def swept(self, section: str) -> list[tuple[int, dict[str, Any]]]:
         """The number of each variant of `section`, and its value of each swept key."""
@@ -148,8 +164,32 @@ class Study:
             "start": self.job("train", before, seeds) if before else [],
         }
         settings = {**self._training, "whitened": self.settings.is_whitened(name)}
-        request = self.estimates.training(stages, len(parse_seeds(seeds)))
-        return Plan(settings, inputs, request, chosen=self.learner)
+        count = len(parse_seeds(seeds))
+        # Stages at one depth of Table 1's courses can run side by side.
+        beside = {parse_course(self.course(c))[: len(stages)] for c in self.transfer.curricula}
+        blocks = ceil(self.transfer.seeds / self.transfer.seeds_per_job)
+        threads = self._threads(len(beside) * blocks, count)
+        at_once = count if self.settings.device == "cuda" else min(count, threads)
+        memory = self.estimates.training(stages, at_once).memory
+        request = self.estimates.training(stages, count)._replace(memory=memory)
+        done = partial(self._trained, course, parse_seeds(seeds))
+        return Plan(settings, inputs, request, chosen=self.learner, threads=threads, done=done)
+
+    def _threads(self, jobs: int, seeds: int) -> int:
+        alone = self.transfer.module or self.settings.device == "cuda"
+        return 1 if alone else threads_for(self.cores(), jobs, seeds)
+
+    def _trained(self, course: str, seeds: range, root: Path) -> list[str]:
+        """The blocks, left by another number of seeds, that already hold some of these."""
+        paths, wanted = [], set(seeds)
+        for file in sorted((root / "results/runs" / course).glob("seeds*.npz")):
+            found = re.fullmatch(rf"seeds({CONSTRAINTS['seeds']})\.\w+\.npz", file.name)
+            if found and (held := wanted & set(parse_seeds(found[1]))):
+                path = self.job("train", course, found[1]).outputs[0]
+                if root / path == file:
+                    paths.append(path)
+                    wanted -= held
+        return paths
 
     def export_run(self, schedule: str, curriculum: str, seed: str) -> Plan:
         self.settings.check_curriculum("the target", curriculum)
@@ -165,7 +205,10 @@ class Study:
         shaped = [self.sources.shaped(name, parse_course(course)[-1].dataset) for name in names]
         inputs = {"models": self.models(course), "data": [self.job("whiten", n) for n in shaped]}
         chosen = [*self.learner, *(f"crosswire.metrics.{m}.errors" for m in plug_ins("metrics"))]
-        return Plan({"tested_on": names}, inputs, self.estimates.scoring(names), chosen=chosen)
+        seeds = min(self.transfer.seeds, self.transfer.seeds_per_job)
+        threads = min(seeds, self._threads(len(self.transfer.curricula), seeds))
+        request = self.estimates.scoring(names)
+        return Plan({"tested_on": names}, inputs, request, chosen=chosen, threads=threads)
 
     def validate(self, course: str) -> Plan:
         """As `score`, on the validation split of the course's last data set."""

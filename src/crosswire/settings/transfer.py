@@ -1,8 +1,8 @@
 """Settings of the transfer study: which models to train, and how to compare them."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
-from pydantic import AfterValidator, Field
+from pydantic import AfterValidator, Field, model_validator
 
 from crosswire.settings.base import AnyCase, Count, OneOrMany
 from crosswire.settings.sweep import Sweeping
@@ -38,7 +38,7 @@ class TransferSettings(Sweeping):
     """The `transfer` section."""
 
     seeds: Annotated[Count, Field(le=MAX_SEEDS)] = 20
-    seeds_per_job: Annotated[Count, Field(le=MAX_SEEDS)] = 1
+    seeds_per_job: Annotated[Count, Field(le=MAX_SEEDS)] = 5
     curricula: Annotated[Curricula, Field(min_length=1)] = (
         "images",
         "audio+images",
@@ -47,3 +47,10 @@ class TransferSettings(Sweeping):
     )
     epochs_per_layer: Count = 166
     metric: Annotated[str, AnyCase, plug_in("metrics")] = "stack"
+
+    @model_validator(mode="before")
+    @classmethod
+    def _a_job_for_each_seed_of_a_module(cls, given: Any) -> Any:
+        """Its seeds cannot share a job's threads, since PyTorch has one generator for them all."""
+        has_module = isinstance(given, dict) and given.get("module")
+        return {"seeds_per_job": 1} | given if has_module else given

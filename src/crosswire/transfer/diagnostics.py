@@ -1,5 +1,6 @@
 """How much of each layer is in use, measured on validation data."""
 
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -22,17 +23,14 @@ def diagnose_block(path: Path, data: Path, device: str) -> list[dict[str, Any]]:
     layout, rows = Layout.load(data), []
     # After PCA or ICA, neighbouring inputs are not neighbours in the patch.
     spatial = Whitener.load(data / "whitener.npz").method not in ("pca", "ica")
-    for schedule in block.states:
-        learner = block.learner(backend, schedule)
+    for seed, schedule in product(block.seeds, block.states):
+        learner = block.of_seeds([seed]).learner(backend, schedule)
         layers = zip(learner.codes(valid), learner.maps(valid), strict=True)
-        for depth, (codes, maps) in enumerate(layers):
-            for seed, code, encoder, decoder in zip(
-                block.seeds, backend.host(codes), *maps, strict=True
-            ):
-                measures = diagnose_layer(code, encoder, decoder)
-                tested = spatial and depth == 0
-                measures["structureless"] = structureless(encoder, layout) if tested else np.nan
-                rows.append({"schedule": schedule, "seed": seed, "layer": depth + 1, **measures})
+        for depth, (codes, ((encoder,), (decoder,))) in enumerate(layers):
+            measures = diagnose_layer(backend.host(codes)[0], encoder, decoder)
+            tested = spatial and depth == 0
+            measures["structureless"] = structureless(encoder, layout) if tested else np.nan
+            rows.append({"schedule": schedule, "seed": seed, "layer": depth + 1, **measures})
     return rows
 
 

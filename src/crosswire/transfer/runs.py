@@ -1,5 +1,6 @@
 """Trained networks and their curves, as they are stored."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Self
@@ -54,11 +55,19 @@ class Block:
             design = replace(design, settings=self.training.model_copy(update={"module": module}))
         return create(backend, design, self.states[schedule])
 
+    def of_seeds(self, seeds: Sequence[int]) -> "Block":
+        places = [self.seeds.index(seed) for seed in seeds]
+        states = {
+            schedule: {name: values[places] for name, values in state.items()}
+            for schedule, state in self.states.items()
+        }
+        losses = {schedule: values[places] for schedule, values in self.losses.items()}
+        return replace(self, seeds=list(seeds), states=states, losses=losses)
+
     def run(self, schedule: str, seed: int) -> "Run":
-        one = [self.seeds.index(seed)]
-        state = {name: values[one] for name, values in self.states[schedule].items()}
-        losses = {schedule: self.losses[schedule][one]}
-        return Run(replace(self, seeds=[seed], states={schedule: state}, losses=losses))
+        one = self.of_seeds([seed])
+        states, losses = {schedule: one.states[schedule]}, {schedule: one.losses[schedule]}
+        return Run(replace(one, states=states, losses=losses))
 
     def save(self, path: Path) -> None:
         """An array of layer 1 is stored once if the schedules share it."""
@@ -82,6 +91,17 @@ class Block:
             "classes": self.classes,
         }
         storage.save(path, _KIND, arrays, settings)
+
+
+def joined(blocks: Sequence[Block]) -> Block:
+    """The seeds of blocks that differ in nothing else."""
+    first = blocks[0]
+    states = {
+        schedule: {name: np.concatenate([b.states[schedule][name] for b in blocks]) for name in own}
+        for schedule, own in first.states.items()
+    }
+    losses = {each: np.concatenate([b.losses[each] for b in blocks]) for each in first.losses}
+    return replace(first, seeds=[s for b in blocks for s in b.seeds], states=states, losses=losses)
 
 
 def load_block(path: Path) -> Block:

@@ -11,13 +11,14 @@ from crosswire.compute.backend import Backend
 from crosswire.data.layout import Layout
 from crosswire.errors import InputError
 from crosswire.models import user_code
-from crosswire.models.learner import Design, Learner, create, first_output
-from crosswire.models.loop import prefixed, resumable, under
+from crosswire.models.learner import Design, Examples, Learner, create, first_output
+from crosswire.models.loop import TrainingLoop, prefixed, resumable, under
 from crosswire.models.schedules import Turn, phase_turns
 from crosswire.models.trainer import Trainer, examples, next_phase, with_room_for
 from crosswire.settings.training import GREEDY, TrainingSettings
 from crosswire.transfer.plan import Course, last_phase, phase_ends, total_epochs
-from crosswire.transfer.runs import Block, load_block
+from crosswire.transfer.runs import Block, joined, load_block
+from crosswire.transfer.seeds import over_seeds
 
 MEMORY_ADVICE = "Lower transfer.seeds_per_job, or the data set's patches."
 
@@ -33,11 +34,14 @@ def train_stage(
     checkpoint: Path,
     device: str,
     epoch_rows: int | None = None,
+    threads: int = 1,
+    done: Sequence[Path] = (),
 ) -> None:
     """Train `course[-1]` on the prepared folder `data`, from the block `start` of `course[:-1]`.
 
     `checkpoint` must be named after everything that the result depends on. An epoch is
-    `epoch_rows` rows, by default those of `data`.
+    `epoch_rows` rows, by default those of `data`. Seeds that are among the blocks `done`, of the
+    same course and settings, are taken from there.
     """
     backend, before = compute.select(device), load_block(start) if start else None
     train, valid = (np.load(data / f"{split}.npy", mmap_mode="r") for split in ("train", "valid"))
@@ -49,31 +53,53 @@ def train_stage(
         )
     # Rows of one width may fold in several ways, and a network keeps the first that it meets.
     sample = before.shape if before else Layout.load(data).shape
-    block = Block(settings, activation, sample, course, list(seeds), {}, {}, texts)
-    with backend.memory_advice(MEMORY_ADVICE), resumable(checkpoint) as loop:
-        learners: dict[str, Any] = {}
-        for schedule in settings.schedules:
-            learners[schedule] = learner = _starting(
-                backend, block.design(schedule), course, before
-            )
-            so_far = before.losses[schedule] if before else None
-            turns = _phase_turns(course, settings, schedule)
-            block.losses[schedule] = with_room_for(turns, learner, so_far)
-        if sharing := _share_first_layer(settings):
-            learners["layerwise"].share_first_layer(learners["interleaved"])
+    finished = list(map(load_block, [*done, *checkpoint.glob("seed*.npz")]))
+    missing = [seed for seed in seeds if not any(seed in block.seeds for block in finished)]
 
-        # A data set that comes round again goes on where its last phase stopped.
-        elsewhere = sum(each.epochs for each in course if each.dataset != course[-1].dataset)
+    def train_together(group: list[int]) -> Block:
+        block = Block(settings, activation, sample, course, group, {}, {}, texts)
+        name = f"seed{group[0]}+{len(group)}"
+        with resumable(checkpoint / name) as loop:
+            _train(backend, block, before and before.of_seeds(group), splits, epoch_rows, loop)
+            if group != missing:
+                block.save(checkpoint / f"{name}.npz")
+        return block
+
+    with backend.memory_advice(MEMORY_ADVICE), resumable(checkpoint):
         splits = examples(backend, train), examples(backend, valid)
-        Trainer(learners, block.losses, *splits, epoch_rows, elsewhere).run(
-            f"Training {course[-1].dataset}, seed {', '.join(map(str, seeds))}",
-            stage_turns(course, settings),
-            loop,
-        )
-        if sharing:
-            block.losses["layerwise"][:, 0] = block.losses["interleaved"][:, 0]
-        block.states = {schedule: learner.learned() for schedule, learner in learners.items()}
-        block.save(output)
+        finished += over_seeds(backend, missing, train_together, threads)
+        joined(finished).of_seeds(seeds).save(output)
+
+
+def _train(
+    backend: Backend,
+    block: Block,
+    before: Block | None,
+    splits: tuple[Examples, Examples],
+    epoch_rows: int | None,
+    loop: TrainingLoop,
+) -> None:
+    """Fill in the states and losses of `block`."""
+    course, settings = block.course, block.training
+    learners: dict[str, Any] = {}
+    for schedule in settings.schedules:
+        learners[schedule] = learner = _starting(backend, block.design(schedule), course, before)
+        so_far = before.losses[schedule] if before else None
+        turns = _phase_turns(course, settings, schedule)
+        block.losses[schedule] = with_room_for(turns, learner, so_far)
+    if sharing := _share_first_layer(settings):
+        learners["layerwise"].share_first_layer(learners["interleaved"])
+
+    # A data set that comes round again goes on where its last phase stopped.
+    elsewhere = sum(each.epochs for each in course if each.dataset != course[-1].dataset)
+    Trainer(learners, block.losses, *splits, epoch_rows, elsewhere).run(
+        f"Training {course[-1].dataset}, seed {', '.join(map(str, block.seeds))}",
+        stage_turns(course, settings),
+        loop,
+    )
+    if sharing:
+        block.losses["layerwise"][:, 0] = block.losses["interleaved"][:, 0]
+    block.states = {schedule: learner.learned() for schedule, learner in learners.items()}
 
 
 def stage_turns(course: Course, settings: TrainingSettings) -> list[Turn]:
