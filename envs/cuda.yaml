@@ -5,7 +5,6 @@ dependencies:
   - python =3.12
   - cupy >=14
   - jinja2 >=3.1
-  - markdown-it-py >=3.0
   - matplotlib-base >=3.10.7
   - mmh3 >=5.0
   - numba >=0.61.2
@@ -19,6 +18,7 @@ dependencies:
   - scikit-learn >=1.6
   - scipy >=1.14.1
   - statsmodels >=0.14.6
+  - tabulate >=0.9
   - threadpoolctl >=3.5
   - urllib3 >=2.2.2
   - webencodings >=0.5.1

@@ -7,11 +7,21 @@ from typing import Any
 
 from crosswire import catalogue
 from crosswire.errors import InputError, naming
+from crosswire.pipeline.gpus import usable_gpus
 from crosswire.settings.transfer import REST
 
 _HEADING = (
     "# These lie over the quick study's settings. crosswire's config/README.md has every key.\n"
 )
+_REPORT = """\
+report:
+  studies: [worth, transfer] # add `association` for the memory of digits
+"""
+_ON_A_GPU = """\
+  seeds_per_job: 20 # it takes many networks at once to fill this machine's GPU
+worth:
+  repeats_per_job: 20
+"""
 _USUAL_SAMPLES, _USUAL_EPOCHS = 10_000, 20
 _FEWEST_VISITS, _MOST_EPOCHS = 100_000, 2000
 _THESIS = """\
@@ -23,9 +33,9 @@ datasets:
   audio:
     source: {audio}
 
-# transfer:
-#   seeds: 20
-#   epochs_per_layer: 166
+transfer:
+  # seeds: 20
+  # epochs_per_layer: 166
 """
 
 
@@ -34,7 +44,7 @@ def start_thesis(folder: Path, images: str, audio: str) -> None:
     config = _free_config(folder)
     images, audio = _located("--images", images, folder), _located("--audio", audio, folder)
     _write(config, _THESIS.format(images=_spelt(images), audio=_spelt(audio)))
-    print(f"Wrote {config}. In {folder}, run: crosswire run results/table1.csv")
+    print(f"Wrote {config}. In {folder}, run: crosswire run")
 
 
 def start_pair(folder: Path, source: str, target: str) -> None:
@@ -56,10 +66,7 @@ def start_pair(folder: Path, source: str, target: str) -> None:
     if (epochs := min(_FEWEST_VISITS // samples, _MOST_EPOCHS)) > _USUAL_EPOCHS:
         lines.append(f"  epochs_per_layer: {epochs} # so small a target needs many")
     _write(config, "\n".join(lines) + "\n")
-    print(
-        f"Wrote {config}; check its labels and groups. In {folder}, run:\n"
-        "crosswire run results/worth.csv"
-    )
+    print(f"Wrote {config}; check its labels and groups. In {folder}, run: crosswire run")
 
 
 def _looked_at(place: str) -> tuple[dict[str, Any], list[str], int]:
@@ -81,8 +88,11 @@ def _free_config(folder: Path) -> Path:
 
 
 def _write(config: Path, text: str) -> None:
+    """`text` ends within its `transfer` section."""
+    if usable_gpus():
+        text += _ON_A_GPU
     config.parent.mkdir(parents=True, exist_ok=True)
-    config.write_text(_HEADING + text, encoding="utf-8")
+    config.write_text(_HEADING + text + _REPORT, encoding="utf-8")
 
 
 def _located(option: str, source: str, study: Path) -> str:

@@ -2,7 +2,7 @@ import pandas as pd
 import pytest
 
 from crosswire import tidy
-from crosswire.report.controls import compare_schedules, split_effects, write_controls
+from crosswire.report.controls import control_effects, write_controls
 from crosswire.report.diagnostics import MEASURES, write_diagnostics
 from crosswire.report.matrix import write_matrix
 from crosswire.report.plasticity import phase_to_phase, write_plasticity
@@ -33,7 +33,7 @@ def test_each_planted_cause_is_found_under_its_name_and_they_add_up(curricula, s
         "audio_phase_scrambled+images": 2,
         "audio+images": 2,
     }
-    table = split_effects(simulate(trained(planned), shifts, noise=0.02), planned)
+    table = control_effects(simulate(trained(planned), shifts, noise=0.02), curricula, planned)
     rows = table.query("tested_on == 'images' and schedule == 'layerwise'").set_index("contrast")
     estimates = rows["estimate"]
     parts = ["schedule", "exposure", "statistics", "content"]
@@ -43,12 +43,21 @@ def test_each_planted_cause_is_found_under_its_name_and_they_add_up(curricula, s
     assert estimates["content_matched_noise"] == pytest.approx(3, abs=0.05)
 
 
+def test_the_whole_table_is_corrected_together(curricula, simulate):
+    planned = effects(curricula, SURROGATES, ZCA)
+    scores = simulate(trained(planned), {("layerwise", "images"): 1})
+    tested = control_effects(scores, curricula, planned).query("contrast != 'total'")
+    row = tested.set_index("contrast").loc["1-3"]
+    rank = (tested["p_value"] < row["p_value"]).sum()
+    assert row["p_holm"] >= row["p_value"] * (len(tested) - rank) > 4 * row["p_value"]
+
+
 def test_identical_models_are_not_tested(curricula, simulate):
     planned = effects(curricula, [], ZCA)
     scores = simulate([name for name in trained(planned) if name != "images+images"])
     copy = scores.rows.query("curriculum == 'images'").assign(curriculum="images+images")
-    table = split_effects(
-        Scores(pd.concat([scores.rows, copy]), scores.baselines, "stack"), planned
+    table = control_effects(
+        Scores(pd.concat([scores.rows, copy]), scores.baselines, "stack"), curricula, planned
     )
     rows = table.query("contrast == 'schedule' and tested_on == 'images'")
     assert set(rows["verdict"]) == {"the same on every seed"}
@@ -57,7 +66,7 @@ def test_identical_models_are_not_tested(curricula, simulate):
 
 def test_the_third_finding_is_tested_on_all_four_curricula(curricula, simulate):
     shifts = {("layerwise", c): shift for c, shift in zip(curricula, [1, -1, 1, -1], strict=True)}
-    table = compare_schedules(simulate(curricula, shifts), curricula)
+    table = control_effects(simulate(curricula, shifts), curricula, [])
     assert dict(zip(table["contrast"], table["verdict"], strict=True)) == {
         "1-3": "interleaved is better",
         "2-4": "layer-wise is better",
@@ -94,6 +103,20 @@ def test_the_matrix_has_sources_against_targets_and_gaps_where_they_cannot_mix(s
     assert percent.loc["a", "b"] == pytest.approx(10, abs=0.2)
     assert percent.loc["b", "a"] == pytest.approx(0, abs=0.2)
     assert list(percent["c"].isna()) == [True, True, False]
+
+
+def test_the_matrix_colours_only_significant_effects(simulate, tmp_path, monkeypatch):
+    drawn = []
+    monkeypatch.setattr(
+        "crosswire.report.matrix.save_figure", lambda figure, *_: drawn.append(figure)
+    )
+    cells = matrix_cells(["a", "b"], {"a": "zca", "b": "zca"})
+    scores = simulate(trained(cells), {"a+b": -2}, datasets=["a", "b"], noise=0.3)
+    write_matrix(tmp_path / "matrix.csv", tmp_path / "matrix.png", scores, cells)
+    (image,) = drawn[0].axes[0].images
+    shades = image.norm(image.get_array()).ravel()
+    assert list(shades == 0.5) == [True, False, True, True]
+    assert shades[1] < 0.65  # 4% is pale, though it is the largest
 
 
 @pytest.mark.parametrize("epochs", [8, 11])

@@ -1,8 +1,15 @@
+import json
+import warnings
+
 import numpy as np
 import pytest
+from matplotlib import font_manager
+from PIL import Image
+from pypdf import PdfReader
 
 from crosswire.data.layout import Layout
 from crosswire.data.whitening import Whitener
+from crosswire.report.captions import Caption
 from crosswire.report.features import in_pixel_space
 from crosswire.report.samples import show_samples
 from crosswire.report.style import new_figure, save_figure
@@ -34,7 +41,28 @@ def test_a_trace_is_drawn_as_a_line_for_each_channel():
     np.testing.assert_allclose([line.get_ydata() for line in axes.lines], [[0] * 3, [0.9, 0.45, 0]])
 
 
-def test_both_formats_are_written(tmp_path):
-    save_figure(new_figure(2, 2), tmp_path / "figure.png")
-    assert (tmp_path / "figure.png").read_bytes().startswith(b"\x89PNG")
-    assert (tmp_path / "figure.pdf").read_bytes().startswith(b"%PDF")
+def saved(folder, name):
+    figure = new_figure(2, 2)
+    figure.subplots().barh([name], [1])
+    save_figure(figure, folder / "figure.png", Caption("A title", ["A key."], number="Figure 1"))
+    return json.loads((folder / "figure.json").read_bytes())
+
+
+def test_each_format_holds_the_drawing_and_keeps_the_caption_out_of_it(tmp_path):
+    for_page = saved(tmp_path, "birdsong")
+    with Image.open(tmp_path / "figure.png") as picture:
+        assert (np.asarray(picture.convert("L")) < 128).mean() > 0.2
+        assert picture.text["Title"] == "A title"
+    (sheet,) = PdfReader(tmp_path / "figure.pdf").pages
+    for text in (sheet.extract_text(), for_page["svg"]):
+        assert "birdsong" in text and "A title" not in text and "Figure 1" not in text
+    assert for_page["heading"] == "Figure 1. A title"
+
+
+def test_chinese_and_japanese_names_are_drawn(tmp_path):
+    if not any("CJK" in path for path in font_manager.findSystemFonts()):
+        pytest.skip("needs a Noto CJK font")
+    with warnings.catch_warnings():
+        warnings.filterwarnings("error", "Glyph")
+        assert "写真のねこ" in saved(tmp_path, "写真のねこ")["svg"]
+    assert "写真のねこ" in PdfReader(tmp_path / "figure.pdf").pages[0].extract_text()

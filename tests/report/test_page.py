@@ -1,91 +1,105 @@
-from html.parser import HTMLParser
+"""The parts of the page that need no run. test_default_target.py reads a whole one."""
 
+from pathlib import Path
+
+import pandas as pd
 import pytest
+import yaml
 
 from crosswire import tidy
 from crosswire.data.row_tables import write_lines
-from crosswire.report import page
-from crosswire.report.style import new_figure, save_figure
+from crosswire.report.page import comparisons, readings, repeating
+from crosswire.report.page.data import MOST_FILES, Data
 from crosswire.report.table1 import Described, write_table1
+from crosswire.settings.loading import read_config, resolve
 
-NAME = '<i>x & [a](b.html) ![c](d.png) | "q" *e*.jpg'
-
-
-class Document(HTMLParser):
-    def __init__(self, source):
-        super().__init__()
-        self.tags, self.addresses, self.text = set(), [], ""
-        self.feed(source)
-
-    def handle_starttag(self, tag, attrs):
-        self.tags.add(tag)
-        self.addresses += [value for key, value in attrs if key in ("src", "href")]
-
-    def handle_data(self, data):
-        self.text += data
+CONFIGS = Path(__file__).parents[2] / "config"
+DEFAULTS = read_config(CONFIGS / "config.yaml")
 
 
-def write_sources(folder, skipped):
+def settings(*layers):
+    return resolve([DEFAULTS, *layers])
+
+
+def config_in(command):
+    return yaml.safe_load(command.partition("\n")[2].removesuffix("END"))
+
+
+@pytest.mark.parametrize(
+    "changes",
+    [
+        {},
+        {"transfer": {"seeds": 3, "optimiser": "adam"}},
+        # The default's own rate, which a change of optimiser would otherwise drop.
+        {"transfer": {"optimiser": "adam", "learning_rate": [0.0005, 0.5, 0.5]}},
+        {"datasets": {"audio": {"source": "fsdd"}}, "worth": {"activation": "relu"}},
+        {"association": {"repeats": 4}},
+    ],
+)
+def test_the_command_has_only_what_was_changed(changes):
+    found = repeating.differences(settings(changes), DEFAULTS)
+    assert found == changes
+
+
+@pytest.mark.parametrize("preset", ["deep", "full", "paired", "thesis", "thesis-program"])
+def test_the_command_gives_a_presets_settings(preset):
+    wanted = settings(read_config(CONFIGS / f"{preset}.yaml"))
+    found = settings(config_in(repeating.command(wanted, DEFAULTS)))
+    for section in ("datasets", "transfer", "worth", "controls"):
+        assert getattr(found, section) == getattr(wanted, section)
+    assert found.association.unpaired == wanted.association.unpaired
+
+
+def test_the_command_leaves_out_what_did_not_run():
+    changes = {"association": {"repeats": 9}, "worth": {"sweep": {"spread": [1, 2]}}}
+    report = {"report": {"studies": ["worth"]}}
+    assert config_in(repeating.command(settings(changes, report), DEFAULTS)) == report
+
+
+@pytest.mark.parametrize(
+    ("show_data", "shown"), [(True, "https://example.org/a.zip"), (False, repeating.PRIVATE)]
+)
+def test_a_urls_secrets_stay_off_the_page(show_data, shown):
+    source = "https://me:hunter2@example.org/a.zip?token=hunter2"
+    own = settings({"datasets": {"audio": {"source": source}}, "report": {"show_data": show_data}})
+    command = repeating.command(own, DEFAULTS)
+    assert config_in(command)["datasets"]["audio"]["source"] == shown
+    assert "hunter2" not in command
+
+
+def test_catalogue_data_are_credited_and_shown_beside_a_users_own(tmp_path):
     rows = [{"file": "a.jpg", "split": "test", "patches": 7, "skipped": ""}]
-    rows += [{"file": name, "split": "", "patches": 0, "skipped": "too small"} for name in skipped]
-    tidy.write_csv(folder / "sources.csv", list(rows[0]), rows)
-
-
-@pytest.fixture
-def document(tmp_path, curricula, simulate):
-    write_sources(tmp_path, [NAME, "=1+1.jpg"])
-    write_lines(tmp_path, "test", ["a,,a\n"])
-    table, verdict, picture = (tmp_path / name for name in ("t.csv", "verdict.txt", "figure.png"))
-    scores = simulate(curricula, {"audio+images": 1, "images+audio": 1})
-    write_table1(
-        table, verdict, scores, curricula, {"images": Described("photos", "file", tmp_path)}
-    )
-    save_figure(new_figure(1, 1), picture)
-    parts = [
-        table.with_suffix(".md"),
-        page.beside_the_thesis(table),
-        page.data_tables({"images": tmp_path}, {"images": "0123abcd"}),
-        picture,
+    rows += [
+        {"file": f"{n}.jpg", "split": "", "patches": 0, "skipped": "too small"} for n in range(999)
     ]
-    settings = {"source": NAME, "url": "https://me:hunter2@example.org/a.zip?token=hunter2"}
-    page.write_page(tmp_path / "page.html", {"Study": [verdict]}, {"All": parts}, {}, settings)
-    return Document((tmp_path / "page.html").read_text(encoding="utf-8"))
+    tidy.write_csv(tmp_path / "sources.csv", list(rows[0]), rows)
+    names = ["images", "audio"]
+    own = settings({"datasets": {"audio": {"source": "/home/me/Diary"}}})
+    data = Data(own, dict.fromkeys(names, tmp_path), dict.fromkeys(names, "0123abcd"))
+    tables = {path.stem: path.with_suffix(".md").read_text() for path in data.tables(tmp_path)}
+    assert list(tables) == ["data", "files-images", "skipped-images"]
+    assert "CC BY 2.0" in tables["data"] and "Diary" not in tables["data"]
+    assert tables["skipped-images"].count(".jpg") == MOST_FILES
+    assert "too small (999)" in tables["skipped-images"]
+    assert "small samples for images: it shows the method, and settles nothing" in data.caution()
 
 
-def test_the_page_opens_with_the_verdicts_and_shows_the_published_values(document):
-    assert document.text.index("contradicted") < document.text.index("Table 1")
-    assert "+3.44677" in document.text
-    assert "0123abcd" in document.text
+def test_table_1_is_read_in_percent_and_beside_the_thesis(tmp_path, curricula, simulate):
+    write_lines(tmp_path, "test", ["a,,a\n"])
+    (tmp_path / "sources.csv").write_text("file,split,patches,skipped\n")
+    scores = simulate(curricula, {"audio+images": -5}, noise=1e-4, pca=40)
+    table, about = tmp_path / "table1.csv", {"images": Described("file", tmp_path)}
+    write_table1(table, tmp_path / "verdict.txt", scores, curricula, about)
+    reading = readings.of_table1(readings.read_switches(tmp_path))
+    assert "audio, then images saves +10.0% (significant) of the error of images" in reading.answer
+    assert "25% above PCA's on audio" in reading.against_pca
+    (thesis,) = comparisons.beside_the_thesis(tmp_path / "thesis.csv", table)
+    assert "+3.44677" in thesis.with_suffix(".md").read_text()
 
 
-def test_the_page_needs_no_other_file(document):
-    assert "img" in document.tags
-    assert all(address.startswith(("data:", "#")) for address in document.addresses)
-
-
-def test_file_names_stay_text(document):
-    assert NAME in document.text
-    assert "\n=1+1.jpg" in document.text
-    assert not document.tags & {"i", "em"}
-
-
-def test_a_urls_secrets_stay_off_the_page(document):
-    assert "https://example.org/a.zip" in document.text
-    assert "hunter2" not in document.text
-
-
-def test_a_long_list_of_skipped_files_is_cut_and_counted(tmp_path):
-    write_sources(tmp_path, [f"{number}.jpg" for number in range(1000)])
-    text = page.data_tables({"images": tmp_path}, {"images": ""})
-    assert text.count(".jpg") == page.MOST_SKIPPED
-    assert "too small (1000)" in text
-
-
-def test_baselines_give_each_error_as_a_share_of_the_mean_patchs(curricula, simulate):
-    text = page.against_baselines(simulate(curricula, {"audio": 25}, noise=1e-6), curricula)
-    shares = {
-        row.split("|")[2].strip(): row.split("|")[4].strip() for row in text.split("\n")[4:-3]
-    }
-    assert shares["audio, layer-wise"] == "0.750"
-    assert shares["images+audio, layer-wise"] == "0.500"
-    assert shares["mean_patch"] == "1.000"
+def test_baselines_give_each_error_as_a_share_of_the_mean_patchs(tmp_path, curricula, simulate):
+    scores = simulate(curricula, {"audio": 25}, noise=1e-6)
+    path = comparisons.against_baselines(tmp_path / "baselines.csv", scores, curricula)
+    shares = pd.read_csv(path).query("tested_on == 'audio'").set_index("model")["share"]
+    names = ["audio alone (layer-wise)", "images, then audio (layer-wise)", "the mean patch"]
+    assert list(shares[names]) == pytest.approx([0.75, 0.5, 1], abs=1e-4)

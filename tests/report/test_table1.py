@@ -29,7 +29,7 @@ def write(tmp_path):
             tmp_path / "verdict.txt",
             scores,
             curricula,
-            {"images": Described("/home/private/Holiday", "file", tmp_path)},
+            {"images": Described("file", tmp_path)},
         )
         return pd.read_csv(tmp_path / "table1.csv"), (tmp_path / "table1.md").read_text()
 
@@ -111,7 +111,7 @@ def test_a_loss_from_the_halved_epochs_is_not_blamed_on_the_switch(curricula, si
     assert list(rows["sources"]) == ["audio", "images"]
     percents = rows[["percent", "exposure_percent", "source_percent"]].to_numpy()
     np.testing.assert_allclose(percents, [[-10, -10, 0], [-6, -10, 4]], atol=0.1)
-    assert "The source itself helps: 5-6, 7-8 on audio." in text
+    assert "The source itself helps: images, then audio (interleaved, layer-wise)." in text
 
 
 def test_a_gain_from_the_halved_epochs_is_not_credited_to_the_source(curricula, simulate, write):
@@ -172,9 +172,16 @@ def test_one_model_that_learned_nothing_is_flagged(curricula, simulate):
     assert table["learned"].all()
 
 
+def test_an_interval_clear_of_zero_beside_no_evidence_is_explained(curricula, simulate, write):
+    table, text = write(simulate(curricula, draw=8), curricula)
+    rows = table.query("ci_low * ci_high > 0 and verdict == 'no evidence'")
+    assert text.count("| no evidence after correction") == len(rows) > 0
+    assert "an interval can leave out zero and still be no evidence" in text
+
+
 def test_verdicts_state_the_test_files_and_what_the_intervals_cover(curricula, simulate, write):
     _, text = write(simulate(curricula), curricula)
-    assert "images from Holiday: 2 test files" in text and "private" not in text
+    assert "images: 2 test files" in text
     assert "training's randomness on this one split" in text
 
 

@@ -7,7 +7,8 @@ import pytest
 from markdown_it import MarkdownIt
 
 from crosswire import tidy
-from crosswire.report.tables import latex, markdown, number, read_table
+from crosswire.report.captions import Caption
+from crosswire.report.tables import evenly, latex, markdown, read_table
 
 AWKWARD = [
     "=SUM(A1:A9).jpg",
@@ -43,7 +44,7 @@ def test_unprintable_names_are_spelt_out_and_missing_values_are_empty(tmp_path):
 
 @pytest.mark.parametrize("name", AWKWARD)
 def test_markdown_shows_a_name_as_it_is(name):
-    text = markdown(pd.DataFrame({"file": [name], "other": ["x"]}), "Title")
+    text = markdown(pd.DataFrame({"file": [name], "other": ["x"]}), Caption("Title"))
     rendered = MarkdownIt("commonmark").enable(["table", "strikethrough"]).render(text)
     cell = rendered.partition("<td")[2].partition(">")[2].partition("</td>")[0]
     assert "<" not in cell
@@ -51,15 +52,20 @@ def test_markdown_shows_a_name_as_it_is(name):
 
 
 def test_latex_leaves_no_special_character_active():
-    text = latex(pd.DataFrame({"a_b": [r"[1] \input{x} 5% & $#^~"]}), "x_y", ["p < 1"])
-    assert r"{[}1{]} \textbackslash{}input\{x\} 5\% \& \$\#\textasciicircum{}\textascii" in text
-    assert r"a\_b \\" in text
-    assert r"\caption{x\_y}" in text
-    assert r"p \textless{} 1" in text
+    frame = pd.DataFrame({"a_b": [r"[1] \input{x} 5% & $#^~"]})
+    text = latex(frame, Caption("x_y", ["p < 1"], number="Table 1"), "table1")
+    assert r"{[}1{]} \textbackslash{}input\{x\} 5\% \& \$\#\^{}\textasciitilde{}" in text
+    assert r"a\_b " in text
+    assert r"\caption{x\_y}\label{tab:table1}" in text and "Table 1" not in text
+    assert r"p \ensuremath{<} 1" in text
 
 
 @pytest.mark.parametrize(
-    ("value", "text"), [(0.012345, "+0.01235"), (-123456.7, "-123457"), (0.0, "0"), (math.nan, "")]
+    ("values", "texts"),
+    [
+        ([0.012345, -0.5, math.nan], ["+0.0123", "-0.5000", ""]),
+        ([-123456.7, -0.2], ["-123,457", "+0"]),
+    ],
 )
-def test_numbers_keep_four_digits_and_their_sign(value, text):
-    assert number(value, signed=True) == text
+def test_a_columns_numbers_have_equal_decimals(values, texts):
+    assert evenly(values, "+") == texts

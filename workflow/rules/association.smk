@@ -4,27 +4,17 @@ from crosswire.pipeline.association import Association
 from crosswire.settings.association import OWN_FOLDERS
 
 ASSOCIATION = Association(STUDY)
-# What report.html shows, in order. `speech` and `senses` need a download of their own.
-ASSOCIATION_REPORT = [
-    f"results/association/{study}/{name}"
-    for study, names in {
-        "digits": ["verdict.txt", "table1.md", "metrics.md", "figure7.png"],
-        "noise": ["verdict.txt", "figure8.png", "table2.md", "metrics.md", "figure9.png"],
-        "unpaired": ["verdict.txt", "figure11.png", "conditions.md"],
-    }.items()
-    for name in names
-]
 association_item = lambda study, file: report(
     f"results/association/{study}/{file}",
     category="Association",
     subcategory=study,
     caption=f"../report/association_{study}.rst",
 )
-# A study's verdict, its tables in three formats and its figures in two.
+# A study's verdict, and its tables and figures in each format.
 association_outputs = lambda study, tables, figures: [
     f"results/association/{study}/verdict.txt",
-    *expand(f"results/association/{study}/{{name}}.{{to}}", name=tables, to=["md", "tex"]),
-    *expand(f"results/association/{study}/{{name}}.pdf", name=figures),
+    *expand(f"results/association/{study}/{{name}}.{{to}}", name=tables, to=["md", "tex", "json"]),
+    *expand(f"results/association/{study}/{{name}}.{{to}}", name=figures, to=["pdf", "json"]),
     *(association_item(study, f"{name}.csv") for name in tables),
     *(association_item(study, f"{name}.png") for name in figures),
 ]
@@ -218,7 +208,8 @@ rule memory_report:
         multiext(
             "results/association/{memory}/",
             *["scores.csv", "dla.npz", "dla_tuned.npz", "verdict.txt"],
-            *["recall.csv", "recall.md", "recall.tex", "recalled.png", "recalled.pdf"],
+            *["recall.csv", "recall.md", "recall.tex", "recall.json"],
+            *["recalled.png", "recalled.pdf", "recalled.json"],
         ),
     log:
         "logs/association/{memory}/report.log",
@@ -235,5 +226,6 @@ rule memory_report:
 
 rule association:
     input:
-        ASSOCIATION_REPORT,
+        # `speech` and `senses` need a download of their own.
+        expand("results/association/{study}/verdict.txt", study=["digits", "noise", "unpaired"]),
     localrule: True

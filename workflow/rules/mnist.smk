@@ -34,6 +34,7 @@ rule mnist_table:
         table="results/mnist/{task}.csv",
         markdown="results/mnist/{task}.md",
         latex="results/mnist/{task}.tex",
+        for_page="results/mnist/{task}.json",
     log:
         "logs/mnist/{task}.log",
     conda:

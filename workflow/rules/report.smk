@@ -99,7 +99,8 @@ rule page:
     input:
         planned("page", page_plan),
     output:
-        shown("results/report.html", "page", "Summary"),
+        page=shown("results/report.html", "page", "Summary"),
+        summary="results/verdicts/summary.txt",
     log:
         "logs/page.log",
     conda:

@@ -19,7 +19,14 @@ NUMBERED = {n: name for (_, name), n in controls.experiment_numbers(CURRICULA).i
 CURVES = {figure: NUMBERED[n] for figure, n in ((7, 2), (8, 6)) if n in NUMBERED}
 DRAWN = [name for name in CURRICULA if name == controls.target_of(name)] or list(CURRICULA)
 SOURCED = [name for name in SETTINGS.datasets if name in STUDY.sources.used]
-APART_FROM_THE_PAGE = ["page", "worth", "worth_sweep", "table1_sweep", "association_senses"]
+ON_THE_PAGE = {
+    "worth": ["worth"],
+    "transfer": [
+        *["table1", "gather_scores", "controls", "matrix", "plasticity", "diagnostics"],
+        *["samples", "figure6", "figure7", "figure8", "features"],
+    ],
+    "association": ["association_digits", "association_noise", "association_unpaired"],
+}
 
 
 def shown(path, caption, category="Transfer"):
@@ -32,6 +39,7 @@ def table_files(name):
         "table": shown(f"results/{name}.csv", name),
         "markdown": f"results/{name}.md",
         "latex": f"results/{name}.tex",
+        "for_page": f"results/{name}.json",
     }
 
 
@@ -39,6 +47,7 @@ def figure_files(name, key="figure"):
     return {
         key: shown(f"results/figures/{name}.png", name),
         f"{key}_pdf": f"results/figures/{name}.pdf",
+        f"{key}_for_page": f"results/figures/{name}.json",
     }
 
 
@@ -59,14 +68,6 @@ def phase_curricula(curricula, *roles):
     return list(dict.fromkeys(getattr(phase, role) for phase in phases for role in roles))
 
 
-def figures(*names):
-    return [f"results/figures/{name}.png" for name in names]
-
-
-def tables_with_figures(*names):
-    return [path for name in names for path in (f"results/{name}.md", *figures(name))]
-
-
 def unit_of(dataset):
     """What a data set's splits are made of, and so what its verdicts rest on."""
     if field := dataset.roles().get("groups"):
@@ -76,8 +77,7 @@ def unit_of(dataset):
 
 def table1_plan():
     halves = map(controls.without_sources, controls.compared(CURRICULA))
-    origins = {name: STUDY.sources.origin(name) for name in STUDY.compared}
-    datasets = {name: (each.source, unit_of(each)) for name, each in origins.items()}
+    datasets = {name: unit_of(STUDY.sources.origin(name)) for name in STUDY.compared}
     pairs = [(s, controls.target_of(c)) for c in CURRICULA for s in controls.sources_of(c)]
     resized = [pair for pair in dict.fromkeys(pairs) if STUDY.shaped(*pair) != pair[0]]
     # scores.csv is not read, but it and study.json are to describe this table's models.
@@ -140,35 +140,29 @@ def features_plan():
         "prepared": [job("whiten", controls.target_of(name)) for name in DRAWN],
     }
     settings = {"curricula": DRAWN, "schedule": SETTINGS.transfer.schedules[-1]}
-    return Plan(settings | SETTINGS.report.model_dump(), inputs, chosen=STUDY.learner)
+    settings |= SETTINGS.report.model_dump(include={"seed", "features"})
+    return Plan(settings, inputs, chosen=STUDY.learner)
+
+
+def behind(recipes):
+    """These recipes, and all that they are made from."""
+    earlier = {other for recipe in recipes for other in recipe.made_by}
+    return {*recipes, *behind(earlier)} if earlier else set(recipes)
 
 
 def page_plan():
-    parts = {
-        "errors": figures("figure6", *(f"figure{number}" for number in CURVES)),
-        "controls": tables_with_figures("controls", "matrix", *["plasticity"] * bool(SEQUENCES)),
-        "networks": [*figures("figure3", "figure9", "upper_features"), "results/diagnostics.md"],
-        "samples": figures("figure4", "figure5"),
-    }
-    stems = [Path(path).stem for paths in parts.values() for path in paths if path.endswith(".png")]
-    fixed = [rule for rule in PLANS if "{" not in root_and_patterns(rule)[1][0]]
-    others = [rule for rule in fixed if rule not in APART_FROM_THE_PAGE]
+    studies = SETTINGS.reported_studies()
+    shown = [rule for study in studies for rule in ON_THE_PAGE[study]]
+    shown += ["figure3"] * ({"transfer", "association"} <= {*studies})
+    listed = [name for name in SETTINGS.reported_datasets() if name in SETTINGS.datasets]
+    sourced = [name for name in listed if SETTINGS.datasets[name].kind != "derived"]
+    in_table1 = STUDY.sources.used * ("transfer" in studies)
+    patches = [STUDY.unwhitened(n) if n in in_table1 else STUDY.unscreened(n) for n in sourced]
+    inputs = {"shown": list(map(job, shown)), "patches": patches}
     settings = {
-        "keys": [job(rule).key for rule in others],  # of the files that are named by path below
         "study": SETTINGS,
-        "captions": {
-            f"figures/{stem}": Path(workflow.source_path(f"../report/{stem}.rst")).read_text()
-            for stem in stems
-        },
-        "digests": {name: STUDY.sources.digest_of(name) for name in SOURCED},
+        "defaults": read_config(Path(workflow.source_path("../../config/config.yaml"))),
+        "digests": {name: STUDY.sources.digest_of(name) for name in sourced},
+        "behind": sorted({f"{each.name}/{each.key}" for each in behind(inputs["shown"])}),
     }
-    inputs = {
-        "table1": "results/table1.md",
-        "verdicts": ["results/verdicts/table1.txt", "results/verdicts/controls.txt"],
-        "association": [path for path in ASSOCIATION_REPORT if not path.endswith(".txt")],
-        "association_verdicts": [path for path in ASSOCIATION_REPORT if path.endswith(".txt")],
-        "scores": "results/scores.csv",
-        "baselines": "results/baselines.csv",
-        "patches": list(map(STUDY.unwhitened, SOURCED)),
-    }
-    return Plan(settings, parts | inputs)
+    return Plan(settings, inputs)

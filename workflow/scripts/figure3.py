@@ -2,8 +2,8 @@ from pathlib import Path
 
 from crosswire.data.digits import read_digits
 from crosswire.pipeline.job import running
-from crosswire.report.digit_filters import learn_filters
 from crosswire.report.features import draw_digit_filters
+from crosswire.transfer.digit_filters import learn_filters
 
 with running(snakemake) as job:
     digits = read_digits(job.source_paths(job.settings["source"]))

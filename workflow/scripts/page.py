@@ -1,26 +1,22 @@
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from crosswire.pipeline.job import running
-from crosswire.report import page
-from crosswire.report.scores import Scores, read_errors
+from crosswire.report.page.contents import Contents
+from crosswire.report.page.data import Data
+from crosswire.report.page.html import write_page
+from crosswire.settings.study import Settings
+from crosswire.storage import write_text
 
-with running(snakemake) as job:
-    given, settings = snakemake.input, job.settings
-    scores = Scores(read_errors(given.scores), read_errors(given.baselines), "stack")
-    baselines = page.against_baselines(scores, settings["study"]["transfer"]["curricula"])
-    folders = dict(zip(settings["digests"], map(Path, given.patches), strict=True))
-    table1 = Path(given.table1)
-    verdicts = {
-        "Transfer between senses (after Nifong, 2013)": given.verdicts,
-        "Associative memory (after Wang and Silver, 2013)": given.association_verdicts,
-    }
-    sections = {
-        "Transfer": [table1, page.beside_the_thesis(table1), baselines, *map(Path, given.errors)],
-        "Controls": list(map(Path, given.controls)),
-        "Inside the networks": list(map(Path, given.networks)),
-        "Associative memory": list(map(Path, given.association)),
-        "Data": [page.data_tables(folders, settings["digests"]), *map(Path, given.samples)],
-        "Versions": [page.versions()],
-    }
-    output = Path(snakemake.output[0])
-    page.write_page(output, verdicts, sections, settings["captions"], settings["study"])
+with running(snakemake) as job, TemporaryDirectory() as scratch:
+    page, digests = Path(snakemake.output.page), job.settings["digests"]
+    settings = Settings.model_validate(job.settings["study"])
+    folders = dict(zip(digests, map(Path, snakemake.input.patches), strict=True))
+    # Under this name, as in the study's own results/, a table's label is its file's stem.
+    own = Path(scratch, "results")
+    contents = Contents(settings, Data(settings, folders, digests), page.parent, own)
+    opening = contents.opening()
+    repeat = contents.repeat(job.settings["defaults"], job.devices_of(job.settings["behind"]))
+    write_page(page, opening, [*contents.sections(), repeat])
+    parts = (f"{heading}: {text}\n" for heading, text in opening.reading.by_heading().items())
+    write_text(Path(snakemake.output.summary), "".join(parts))

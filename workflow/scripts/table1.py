@@ -13,8 +13,8 @@ with running(snakemake) as job:
         read_scores(files, given.baselines, settings["metric"]),
         settings["curricula"],
         {
-            name: Described(*about, Path(folder))
-            for (name, about), folder in zip(
+            name: Described(unit, Path(folder))
+            for (name, unit), folder in zip(
                 settings["datasets"].items(), given.patches, strict=True
             )
         },

@@ -3,6 +3,7 @@
 import json
 import logging
 import os
+import platform
 import resource
 import sys
 import threading
@@ -49,7 +50,8 @@ class Job:
             if digest_of(PACKAGE / name) != expected:
                 raise InputError(f"{name} changed during the run; run the same command again")
         folder = self._root / "results/recipes" / recipe["name"]
-        write_text(folder / f"{recipe['key']}.json", json.dumps(recipe, indent=1))
+        self._record = folder / f"{recipe['key']}.json"
+        write_text(self._record, json.dumps(recipe, indent=1))
         if recipe["fixed"]:
             write_text(folder / LAST_USED, recipe["key"])
 
@@ -57,13 +59,20 @@ class Job:
         """The device to compute on. A job that uses a GPU has it to itself."""
         from crosswire import compute
 
-        device = str(self._snakemake.resources.device)
+        device, used = str(self._snakemake.resources.device), f"the CPU ({platform.machine()})"
         if device != "cpu":
             with ExitStack() as lock:
                 lock.enter_context(exclusive_gpu())
                 if compute.select(device).name != "cpu":
                     self._cleanup.push(lock.pop_all())
+                    used = compute.select(device).description
+        write_text(self._record.with_suffix(".device"), used)
         return device
+
+    def devices_of(self, recipes: Iterable[str]) -> list[str]:
+        """What the jobs of these recipes, each `NAME/KEY`, computed on."""
+        notes = (self._root / f"results/recipes/{recipe}.device" for recipe in recipes)
+        return sorted({note.read_text(encoding="utf-8") for note in notes if note.exists()})
 
     def may_use_gpu(self) -> bool:
         """False where the device is known to be the CPU without loading a back end."""

@@ -8,9 +8,10 @@ import pandas as pd
 from crosswire import tidy
 from crosswire.association.scoring import NEW_SPEAKER
 from crosswire.report import association_figures as figures
+from crosswire.report.captions import Caption
 from crosswire.report.contrasts import Contrast, compare
 from crosswire.report.tables import read_table, write_table
-from crosswire.report.wording import readable, verdicts
+from crosswire.report.wording import counted, method, readable, verdicts
 from crosswire.storage import write_text
 
 MEAN = "mean"
@@ -24,14 +25,18 @@ _PAPER_RMSE = {
     "backprop": (0.162, 0.216, 0.209, 0.081, 0.06, 0.115, 0.135, 0.165, 0.11, 0.106, 0.144)
 }
 _MODELS = (
-    "dla is the paper's memory and backprop its baseline. dla_tuned back-propagates through its "
-    "whole recognition path, so it is not the paper's method; it too sees no labels. real is the "
-    "cue's true partner."
+    "The paper's memory is made of RBMs, and back-fitting adjusts its top layer for recall from "
+    "one side. The paper's baseline is a plain network trained by back-propagation. The tuned "
+    "memory back-propagates too, so it is not the paper's method; it too sees no labels. Nearest "
+    "neighbour answers with the partner of the most similar training cue."
 )
+_DIRECTIONS = "1→2 means that the cue is a 1, and the partner to recall a 2."
+_ACCURACY = "Accuracy is how often a judge reads the recalled digit as the right one."
 _METRICS = (
-    "Blur raises accuracy, so read it with grey (lower is sharper) and diversity (1 is as varied "
-    "as real digits). nearest_training is the RMS distance to the nearest training picture: 0 is "
-    "a copy."
+    f"{_ACCURACY} Blur raises it, so read it with grey (lower is sharper) and diversity (1 is as "
+    "varied as real digits). RMSE is the root mean square distance to the right answer; "
+    "thresholded, it is measured after rounding to black and white. Nearest training is the same "
+    "distance to the nearest training picture: 0 is a copy."
 )
 
 
@@ -70,7 +75,7 @@ class Results:
         return f"{gap.estimate:{form}}, 95% interval {gap.ci_low:{form}} to {gap.ci_high:{form}}"
 
     def notes(self) -> list[str]:
-        notes = [f"Test sets; the mean of {self.repeats} repeat{'s' * (self.repeats > 1)}."]
+        notes = [f"Test sets; the mean of {counted(self.repeats, 'repeat')}."]
         for kind, folder in self.judges.items():
             first, second = tidy.read_csv(folder / "errors.csv")
             notes.append(
@@ -84,12 +89,13 @@ class Results:
 
 def digits(results: Results, folder: Path) -> None:
     table, shown = _by_direction(results, "accuracy", 100, ".1f", _PAPER_ACCURACY)
-    title = "Wang and Silver's Table 1: accuracy of recall (%)"
     misprint = "The paper's printed means are not those of its rows, which are 90.44 and 87.82."
-    write_table(folder / "table1.csv", table, title, [*results.notes(), _MODELS, misprint], shown)
+    key = [f"{_DIRECTIONS} {_ACCURACY}", _MODELS, *results.notes(), misprint]
+    caption = Caption("Accuracy of recall (%)", key, number="Wang and Silver's Table 1")
+    write_table(folder / "table1.csv", table, caption, shown)
     _write_metrics(results, folder, "Written digits: every metric", [MEAN])
-    title = "Wang and Silver's Figure 7: what each model recalls"
-    figures.recalled(results.examples, title, folder / "figure7.png")
+    title, number = "What each model recalls from a written digit", "Wang and Silver's Figure 7"
+    figures.recalled(results.examples, folder / "figure7.png", title, number)
 
     def mean(model: str, metric: str = "accuracy") -> float:
         return float(results.values(model, metric).mean())
@@ -106,17 +112,19 @@ def digits(results: Results, folder: Path) -> None:
 
 def noise(results: Results, folder: Path) -> None:
     table, shown = _by_direction(results, "rmse", 1, ".3f", _PAPER_RMSE)
-    title = "Wang and Silver's Table 2: RMSE against the clean template"
+    title = "Root mean square error against the clean template (lower is better)"
     note = (
         "The templates are not the paper's, so compare models and not digits. The paper reports a "
         "lower error for its memory than for backprop; that row is not reproduced here. Its "
         "printed mean is the row's root mean square (the mean is 0.136)."
     )
-    write_table(folder / "table2.csv", table, title, [*results.notes(), note], shown)
+    key = [f"{_DIRECTIONS} Models train on noisy pairs only.", _MODELS, *results.notes(), note]
+    caption = Caption(title, key, number="Wang and Silver's Table 2")
+    write_table(folder / "table2.csv", table, caption, shown)
     _write_metrics(results, folder, "Noisy templates: every metric", [MEAN])
     figures.templates(folder / "figure8.png")
-    title = "Wang and Silver's Figure 9: recall from noisy cues"
-    figures.recalled(results.examples, title, folder / "figure9.png")
+    title, number = "What each model recalls from a noisy template", "Wang and Silver's Figure 9"
+    figures.recalled(results.examples, folder / "figure9.png", title, number)
     dla, backprop = (results.values(model, "rmse").mean() for model in ("dla", "backprop"))
     plain, rounded = (
         results.difference("dla", "backprop", metric, 1, "+.3f")
@@ -147,21 +155,24 @@ def unpaired(results: Results, folder: Path) -> None:
     ).join(compare([Contrast(results.values(a), results.values(b)) for a, b in contrasts]))
     table["p_holm"] = table.pop("p_holm")
     table["verdict"] = verdicts(table, "helps", "hurts")
-    numbers = table[["estimate", "ci_low", "ci_high"]]
-    points = table.assign(note="", **(100 * numbers).round(2))
     shown = pd.DataFrame(
         {
             "Training set": table["model"].map(labels),
             "Accuracy (%)": [f"{100 * value:.1f}" for value in table["accuracy"]],
             "Against": table["against"].map(labels),
-            **readable(points),
+            **readable(table, "Gain in points", 100),
         }
     )
     base = f"{count} pairs alone give {results.values('pairs').mean():.1%}"
     paper = "The paper finds no significant gain from unpaired examples, and a clear one from pairs"
-    notes = [f"{base}. Differences are in points, paired by repeat.", f"{paper}.", *results.notes()]
-    title = "Wang and Silver's Experiment 3: what more examples add"
-    write_table(folder / "conditions.csv", table, title, notes, shown)
+    key = [
+        f"{_ACCURACY} An unpaired example trains one channel, without a partner.",
+        method(results.repeats, "repeat", "association.unpaired.repeats"),
+        *results.notes(),
+    ]
+    number = "Wang and Silver's Experiment 3"
+    caption = Caption("What more examples add", key, [f"{base}. {paper}."], number)
+    write_table(folder / "conditions.csv", table, caption, shown)
     figures.conditions(results.rows.query("metric == 'accuracy'"), labels, folder / "figure11.png")
     found = table[table["against"] == "pairs"].set_index("model")["verdict"]
     each, pairs = (
@@ -187,10 +198,11 @@ def speech(results: Results, folder: Path) -> None:
     )
     shown = spread(cells, ["model"], "column", 100, ".1f")
     title = "Spoken and written digits: accuracy of recall (%)"
-    write_table(folder / "accuracy.csv", table, title, [*results.notes(), speakers], shown)
+    caption = Caption(title, [_ACCURACY, _MODELS, *results.notes(), speakers])
+    write_table(folder / "accuracy.csv", table, caption, shown)
     _write_metrics(results, folder, "Spoken and written digits: every metric", ways)
     title = "Spoken and written digits: what each model recalls"
-    figures.recalled(results.examples, title, folder / "recalled.png")
+    figures.recalled(results.examples, folder / "recalled.png", title)
     written, spoken = (results.values("dla_tuned", "accuracy", way).mean() for way in ways)
     new = results.values("dla_tuned", f"accuracy{NEW_SPEAKER}", ways[0]).mean()
     write_text(
@@ -215,13 +227,14 @@ def _by_direction(
     )
     table = results.summary().query("metric == @metric").merge(published, how="left")
     printed = table.dropna(subset="published")
-    printed = printed.assign(model=printed["model"] + " (paper)", estimate=printed["published"])
+    names = printed["model"].map(figures.MODEL_NAMES) + ", as published"
+    printed = printed.assign(model=names, estimate=printed["published"])
     shown = spread(pd.concat([table, printed]), ["model"], "direction", scale, form)
     # Each direction beside its reverse, as in the paper.
     both = [_arrows(name) for name in table["direction"].unique()]
     ends = [sorted(name.split("→")) for name in both]
     order = sorted(both, key=lambda name: ends.index(sorted(name.split("→"))))
-    return table, shown[["model", *order]]
+    return table, shown[["Model", *order]]
 
 
 def _write_metrics(results: Results, folder: Path, title: str, directions: list[str]) -> None:
@@ -230,7 +243,9 @@ def _write_metrics(results: Results, folder: Path, title: str, directions: list[
     known_speakers = table[~table["metric"].str.endswith(NEW_SPEAKER)]
     rows = ["model"] if len(directions) == 1 else ["direction", "model"]
     shown = spread(known_speakers, rows, "metric", 1, ".3f")
-    write_table(folder / "metrics.csv", table, title, [_METRICS], shown)
+    shown = shown.rename(columns=lambda name: name.replace("_", " ").capitalize())
+    shown = shown.rename(columns=lambda name: name.replace("Rmse", "RMSE"))
+    write_table(folder / "metrics.csv", table, Caption(title, [_METRICS, _MODELS]), shown)
 
 
 def spread(
@@ -239,7 +254,9 @@ def spread(
     """The estimates as text, with one column for each value in `columns`."""
     wide = table.pivot_table("estimate", rows, columns, sort=False)
     text = wide.map(lambda value: f"{scale * value:{form}}", na_action="ignore")
-    return text.reset_index().map(_arrows, na_action="ignore").rename(columns=_arrows)
+    text = text.reset_index().replace({"model": figures.MODEL_NAMES})
+    headings = {name: name.capitalize() for name in rows}
+    return text.map(_arrows, na_action="ignore").rename(columns=headings).rename(columns=_arrows)
 
 
 def _arrows(name: str) -> str:

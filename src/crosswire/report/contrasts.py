@@ -9,7 +9,8 @@ from numpy.typing import ArrayLike
 from statsmodels.stats.multitest import multipletests
 from statsmodels.stats.weightstats import DescrStatsW
 
-ALPHA = 0.05
+from crosswire.report.savings import ALPHA
+
 COLUMNS = ["estimate", "ci_low", "ci_high", "p_value", "p_holm", "seeds"]
 
 

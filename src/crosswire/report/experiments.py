@@ -6,6 +6,8 @@ from pathlib import Path
 import pandas as pd
 from matplotlib.lines import Line2D
 
+from crosswire.report import wording
+from crosswire.report.captions import Caption
 from crosswire.report.scores import SCHEDULE_NAMES, Scores
 from crosswire.report.style import COLOURS, GREY, new_figure, save_blank, save_figure
 from crosswire.transfer.controls import Arm, experiment_numbers, target_of
@@ -19,8 +21,7 @@ def draw_boxes(path: Path, scores: Scores, curricula: Sequence[str]) -> None:
     by_target: dict[str, list[Arm]] = {}
     for experiment in sorted(experiments, key=lambda e: (e not in numbers, numbers.get(e))):
         by_target.setdefault(target_of(experiment.curriculum), []).append(experiment)
-    figure = new_figure(8, 0.5 + 0.9 * len(by_target) + 0.35 * len(experiments))
-    figure.suptitle(f"Figure 6. Test error of each experiment (seeds: {scores.seeds})")
+    figure = new_figure(8, 0.2 + 0.9 * len(by_target) + 0.35 * len(experiments))
     heights = [len(group) for group in by_target.values()]
     grid = figure.subplots(len(by_target), squeeze=False, height_ratios=heights)[:, 0]
     for axes, (target, group) in zip(grid, by_target.items(), strict=True):
@@ -40,11 +41,16 @@ def draw_boxes(path: Path, scores: Scores, curricula: Sequence[str]) -> None:
             )
             axes.plot(errors, [place] * len(errors), ".", color="black", markersize=3, zorder=3)
             prefix = f"{numbers[experiment]}. " if experiment in numbers else ""
-            labels.append(f"{prefix}{curriculum}, {SCHEDULE_NAMES[schedule]}")
+            labels.append(f"{prefix}{wording.curriculum(curriculum)} ({SCHEDULE_NAMES[schedule]})")
         axes.set_yticks(range(len(group)), labels)
         axes.invert_yaxis()
-        axes.set_xlabel(f"Error on {target} (metric: {scores.metric}; lower is better)")
-    save_figure(figure, path)
+        axes.set_xlabel(f"Error on {target} (lower is better)")
+    key = (
+        f"Dots are the {wording.counted(scores.seeds, 'seed')}, and boxes their quartiles and "
+        "median. Blue networks saw one data set, and orange ones began with another. Table 1 tests "
+        f"the differences. {wording.metric(scores.metric)}"
+    )
+    save_figure(figure, path, Caption("Test error of each experiment", [key], number="Figure 6"))
 
 
 def read_curves(blocks: Sequence[str]) -> pd.DataFrame:
@@ -64,8 +70,7 @@ def draw_curves(path: Path, number: int, curves: Mapping[str, pd.DataFrame]) -> 
         return save_blank(path, f"Figure {number} shows a pair of curricula that this study lacks")
     single, multi = curves
     schedules = [name for name in SCHEDULE_NAMES if name in set(curves[single]["schedule"])]
-    figure = new_figure(9, 4.2)
-    figure.suptitle(f"Figure {number}. Each layer's error: {multi} against {single}")
+    figure = new_figure(9, 4)
     grid = figure.subplots(1, len(schedules), squeeze=False, sharey=True)[0]
     for axes, schedule in zip(grid, schedules, strict=True):
         for curriculum, line in ((single, ":"), (multi, "-")):
@@ -81,10 +86,18 @@ def draw_curves(path: Path, number: int, curves: Mapping[str, pd.DataFrame]) -> 
     grid[0].set_ylabel("Validation error per unit (mean over seeds)")
     layers = sorted(set(curves[multi]["layer"]))
     handles = [Line2D([], [], color=_colour(layer), label=_name(layer)) for layer in layers]
-    handles.append(Line2D([], [], color="black", linestyle=":", label=single))
-    handles.append(Line2D([], [], color="black", label=multi))
+    alone, switch = map(wording.curriculum, curves)
+    handles.append(Line2D([], [], color="black", linestyle=":", label=alone))
+    handles.append(Line2D([], [], color="black", label=switch))
     figure.legend(handles=handles, loc="outside lower center", ncols=min(len(handles), 6))
-    save_figure(figure, path)
+    title = f"Each layer's error during training: {switch}, against {alone}"
+    key = (
+        "A line is one layer's own loss on validation data, divided by its number of inputs. Solid "
+        "lines change data set at the grey line, so they can be compared with the dotted ones only "
+        "after it. An upper layer's loss is measured on its own network's codes, so a low value "
+        "may only mean that those codes vary little."
+    )
+    save_figure(figure, path, Caption(title, [key], number=f"Figure {number}"))
 
 
 def _name(layer: int) -> str:

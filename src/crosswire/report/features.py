@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from crosswire import compute
 from crosswire.data.layout import Layout
 from crosswire.data.whitening import Whitener
+from crosswire.report.captions import Caption
 from crosswire.report.samples import show_samples
 from crosswire.report.scores import SCHEDULE_NAMES
 from crosswire.report.style import new_figure, panels, save_blank, save_figure
@@ -20,6 +21,15 @@ from crosswire.transfer.scoring import load_split
 
 Array = NDArray[Any]
 _MOST_SAMPLES = 4000
+_FIRST = (
+    "Each tile is the pattern that most excites one unit: its incoming weights, with the whitening "
+    "undone. Tiles have their own contrast, and undoing the whitening smooths even random weights, "
+    "so count unused units from the diagnostics and not by eye."
+)
+_UPPER = (
+    "Each tile is the sum of the features below one unit, weighted by its incoming weights. This "
+    "treats the units between the layers as linear."
+)
 
 
 class Features(NamedTuple):
@@ -51,9 +61,13 @@ def read_features(
 
 def draw_digit_filters(path: Path, encoder: Array, shape: tuple[int, ...]) -> None:
     figure, [axes] = panels(1, side=6)
-    figure.suptitle("Figure 3. Filters of a denoising autoencoder trained on digits")
     _show(axes, Features(encoder.T, Layout(shape, "yx")))
-    save_figure(figure, path)
+    key = (
+        "Each tile shows one unit's incoming weights: light is positive and dark negative. This "
+        "small network shows the method on familiar data, and takes no part in the experiments."
+    )
+    title = "Filters of a denoising autoencoder trained on digits"
+    save_figure(figure, path, Caption(title, [key], number="Figure 3"))
 
 
 def draw_features(
@@ -62,23 +76,21 @@ def draw_features(
     """`features` holds each model's features, layer by layer."""
     run = f"{SCHEDULE_NAMES[schedule]}, seed {seed}"
     figure, sheets = panels(len(features), side=6)
-    figure.suptitle(f"Figure 9. Layer 1's features ({run})")
     for axes, (name, layers) in zip(sheets, features.items(), strict=True):
         _show(axes, layers[0])
         axes.set_title(name)
-    save_figure(figure, first)
+    save_figure(figure, first, Caption(f"Layer 1's features ({run})", [_FIRST], number="Figure 9"))
 
     depth = max(map(len, features.values()))
     if depth == 1:
         return save_blank(upper, "The networks have no upper layers")
-    figure = new_figure(max(6, 4 * len(features)), 0.5 + 4 * (depth - 1))
-    figure.suptitle(f"Features of the upper layers ({run})")
+    figure = new_figure(max(6, 4 * len(features)), 4 * (depth - 1))
     for column, (name, layers) in enumerate(features.items(), start=1):
         for row, layer in enumerate(layers[1:]):
             axes = figure.add_subplot(depth - 1, len(features), row * len(features) + column)
             _show(axes, layer)
             axes.set_title(f"{name}, layer {row + 2}")
-    save_figure(figure, upper)
+    save_figure(figure, upper, Caption(f"Features of the upper layers ({run})", [_UPPER]))
 
 
 def _show(axes: Axes, features: Features) -> None:

@@ -9,6 +9,8 @@ from crosswire import storage
 from crosswire.association.drawing import draw
 from crosswire.association.senses import Sense
 from crosswire.report.association import MEAN, Results, spread
+from crosswire.report.association_figures import MODEL_NAMES, RECALLED
+from crosswire.report.captions import Caption
 from crosswire.report.style import new_figure, save_figure, show_tiles
 from crosswire.report.tables import write_table
 from crosswire.storage import write_text
@@ -16,15 +18,15 @@ from crosswire.storage import write_text
 BASELINES = ("cca", "ridge", "nearest_neighbour")
 _MOST_DRAWN = 6
 _MODELS = (
-    "dla is the paper's memory: RBMs, and one layer of back-fitting, with no back-propagation "
-    "through a channel. dla_tuned back-propagates through each channel, over the pairs. "
-    "cca_on_codes is CCA on the RBMs' codes, and the other three see only the rows. Each baseline "
-    "has the best of its settings on the validation pairs."
+    "The paper's memory is RBMs and one layer of back-fitting, with no back-propagation through a "
+    "channel. The tuned memory back-propagates through each channel, over the pairs. CCA on codes "
+    "works on the RBMs' codes, and the other three see only the rows. Each baseline has the best "
+    "of its settings on the validation pairs."
 )
 _METRICS = (
     "top1 and top10 are the percent of cues whose partner is among the best one or ten. accuracy "
-    "is the percent of recalled examples in which a judge sees the right class; real shows how "
-    "often it does in the true partners."
+    "is the percent of recalled examples in which a judge sees the right class; the row for the "
+    "true partner shows how often it does in real examples."
 )
 
 
@@ -41,8 +43,8 @@ def write_memory_report(results: Results, by_label: bool, folder: Path) -> None:
         f"{results.repeats} repeat(s) of training on this one split."
     )
     shown = spread(percents, ["direction", "model"], "metric", 100, ".1f").fillna("")
-    notes = [*verdicts, scope, _MODELS, _METRICS]
-    write_table(folder / "recall.csv", table, "How often the partner is found (%)", notes, shown)
+    caption = Caption("How often the partner is found (%)", [scope, _MODELS, _METRICS], verdicts)
+    write_table(folder / "recall.csv", table, caption, shown)
     write_text(folder / "verdict.txt", "\n".join([*verdicts, scope]) + "\n")
     senses = [
         Sense(name, kind, tuple(shape), *more) for name, kind, shape, *more in about["senses"]
@@ -65,7 +67,6 @@ def _verdict(results: Results, table: pd.DataFrame, direction: str, metric: str)
 
 
 def _draw_recalls(examples: dict[str, np.ndarray], senses: list[Sense], path: Path) -> None:
-    """The first test cues of the first repeat, unselected, above each model's answers."""
     models = list(dict.fromkeys(name.partition("/")[0] for name in examples))
     ways = list(dict.fromkeys(name.partition("/")[2] for name in examples))[:_MOST_DRAWN]
     rows = -(-len(ways) // 2)
@@ -77,6 +78,5 @@ def _draw_recalls(examples: dict[str, np.ndarray], senses: list[Sense], path: Pa
             sense = source if model == "cue" else target
             tiles = np.array([draw(row, sense) for row in examples[f"{model}/{way}"]])
             show_tiles(axes, tiles, len(tiles))
-            label = "true partner" if model == "real" else model
-            axes.set_ylabel(label, rotation=0, ha="right", va="center")
-    save_figure(figure, path)
+            axes.set_ylabel(MODEL_NAMES.get(model, model), rotation=0, ha="right", va="center")
+    save_figure(figure, path, Caption("What each model recalls", [RECALLED]))

@@ -6,6 +6,7 @@ from typing import Any
 
 import pandas as pd
 
+from crosswire.report.captions import Caption
 from crosswire.report.tables import write_table
 
 _TITLES = {
@@ -29,4 +30,4 @@ def write_mnist(path: Path, task: str, rows: Sequence[dict[str, Any]]) -> None:
     table = pd.DataFrame(rows)
     shown = table.set_axis(["Model", "Seed", "Validation", "Test"], axis=1).astype({"Seed": str})
     shown[["Validation", "Test"]] = shown[["Validation", "Test"]].map("{:.2f}".format)
-    write_table(path, table, _TITLES[task], [_PUBLISHED[task], _SPLITS], shown)
+    write_table(path, table, Caption(_TITLES[task], [_PUBLISHED[task], _SPLITS]), shown)

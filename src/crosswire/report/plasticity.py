@@ -8,6 +8,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from crosswire.report import wording
+from crosswire.report.captions import Caption
 from crosswire.report.contrasts import compare
 from crosswire.report.scores import SCHEDULE_NAMES, Scores
 from crosswire.report.style import COLOURS, new_figure, save_blank, save_figure
@@ -22,11 +23,13 @@ COLUMNS = [
 ]
 NO_SEQUENCES = "No curriculum has more than one phase."
 KEY = (
-    "plasticity_loss: the error on a phase's data set at the end of that phase, minus that of a "
-    "fresh network given the phase alone. On a return to a data set, what the network remembers "
-    "counts in its favour, so look also at how the loss moves from visit to visit. "
-    "forgetting: the error on an earlier data set, minus what it was when last trained on."
+    "Loss of plasticity is the error on a phase's data set at the end of that phase, against that "
+    "of a fresh network given the phase alone. On a return to a data set, what the network "
+    "remembers counts in its favour, so look also at how the loss moves from visit to visit.",
+    "Forgetting is the error on an earlier data set, against what it was when last trained on.",
+    "Error added is in percent of the error that it is held against, so above zero is worse.",
 )
+_MEASURES = {"plasticity_loss": "loss of plasticity", "forgetting": "forgetting"}
 
 
 def _comparisons(curriculum: str) -> Iterator[tuple[int, str, str, str, str, str]]:
@@ -64,17 +67,17 @@ def write_plasticity(path: Path, figure: Path, scores: Scores, curricula: Sequen
     table = phase_to_phase(scores, curricula)
     shown = pd.DataFrame(
         {
-            "Curriculum": list(table["curriculum"]),
+            "Training": list(map(wording.curriculum, table["curriculum"])),
             "Schedule": [SCHEDULE_NAMES[name] for name in table["schedule"]],
-            "Phase": list(table["phase"]),
-            "Measure": list(table["measure"]),
+            "After phase": list(table["phase"]),
+            "Measure": [_MEASURES[name] for name in table["measure"]],
             "Tested on": list(table["tested_on"]),
-            **wording.readable(table),
+            **wording.in_percent(table, "Error added"),
         }
     )
-    title = f"Forgetting and loss of plasticity (metric: {scores.metric})"
-    notes = [KEY, wording.method(scores.seeds)] if curricula else [NO_SEQUENCES]
-    write_table(path, table, title, notes, shown)
+    key = [*KEY, wording.metric(scores.metric), wording.method(scores.seeds)]
+    caption = Caption("Forgetting and loss of plasticity", key if curricula else [NO_SEQUENCES])
+    write_table(path, table, caption, shown)
     _draw(scores, curricula, figure)
 
 
@@ -82,18 +85,22 @@ def _draw(scores: Scores, curricula: Sequence[str], path: Path) -> None:
     if not curricula:
         return save_blank(path, NO_SEQUENCES)
     columns = max(len(datasets_of([curriculum])) for curriculum in curricula)
-    figure = new_figure(max(7, 3.6 * columns), 0.7 + 2.1 * len(curricula))
-    figure.suptitle("Test error at the end of each phase (shaded: trained on this data set)")
+    figure = new_figure(max(7, 3.6 * columns), 0.4 + 2.1 * len(curricula))
     rows = figure.subfigures(len(curricula), squeeze=False)[:, 0]
     for row, curriculum in zip(rows, curricula, strict=True):
-        row.suptitle(curriculum, fontsize=10)
+        row.suptitle(wording.curriculum(curriculum), fontsize=10)
         datasets = sorted(datasets_of([curriculum]))
         for axes, dataset in zip(
             row.subplots(1, len(datasets), squeeze=False)[0], datasets, strict=True
         ):
             _draw_panel(axes, scores, curriculum, dataset)
     figure.legend(*axes.get_legend_handles_labels(), loc="outside lower center", ncols=4)
-    save_figure(figure, path)
+    key = (
+        "Each panel follows the mean error on one data set, and is shaded where the network trains "
+        "on it. A rise outside the shade is forgetting. An error above the hollow mark of a fresh "
+        "network, trained for that phase alone, is a loss of plasticity."
+    )
+    save_figure(figure, path, Caption("Test error at the end of each phase", [key]))
 
 
 def _draw_panel(axes: Axes, scores: Scores, curriculum: str, dataset: str) -> None:

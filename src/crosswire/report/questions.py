@@ -9,9 +9,10 @@ import numpy as np
 import pandas as pd
 
 from crosswire.report.association import MEAN, Results, spread
+from crosswire.report.captions import Caption
 from crosswire.report.contrasts import Contrast, compare
 from crosswire.report.tables import write_table
-from crosswire.report.wording import readable, verdicts
+from crosswire.report.wording import method, readable, verdicts
 from crosswire.storage import write_text
 
 SENSES = ("image", "template", "speech")
@@ -27,7 +28,6 @@ _CONDITIONS = (
     "poor_channels has channels trained on the few, and better_X that of X trained on the many. "
     "new_sense is few_triples with a top RBM that first learnt the many images and templates."
 )
-_TESTS = "Verdicts use paired t tests on the repeats, with Holm's correction over the table."
 
 
 class Asked(NamedTuple):
@@ -74,15 +74,15 @@ def write_questions(results: Results, folder: Path) -> None:
     answers = [
         f"{text} {_answer(table[table['question'] == key])}" for key, text in QUESTIONS.items()
     ]
-    notes = [*answers, _CONDITIONS, _TESTS, *results.notes()]
-    points = table.assign(**table[["estimate", "ci_low", "ci_high"]].round(2))
-    shown = table[["recall", "model", "against", "accuracy"]].assign(**readable(points))
-    write_table(
-        folder / "questions.csv", table, "Three senses: gains in points of accuracy", notes, shown
-    )
+    key = [_CONDITIONS, method(results.repeats, "repeat", "association.senses.repeats")]
+    caption = Caption("What three senses do for each other", [*key, *results.notes()], answers)
+    shown = table[["recall", "model", "against", "accuracy"]].rename(columns=str.capitalize)
+    shown = shown.assign(**readable(table, "Gain in points", 1))
+    write_table(folder / "questions.csv", table, caption, shown)
     every = results.summary().loc[lambda rows: rows["direction"] != MEAN]
     wide = spread(every, ["model"], "direction", 100, ".1f")
-    write_table(folder / "accuracy.csv", every, "Three senses: accuracy (%)", [_CONDITIONS], wide)
+    caption = Caption("Three senses: accuracy (%)", [_CONDITIONS])
+    write_table(folder / "accuracy.csv", every, caption, wide)
     write_text(folder / "verdict.txt", "\n".join(answers) + "\n")
 
 

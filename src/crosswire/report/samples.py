@@ -11,6 +11,7 @@ from matplotlib.patches import Rectangle
 from numpy.typing import NDArray
 
 from crosswire.data.layout import Layout
+from crosswire.report.captions import Caption
 from crosswire.report.style import COLOURS, new_figure, panels, save_figure, show_tiles
 
 _SHEET_SIDE = 10
@@ -43,20 +44,24 @@ def _stretched(values: NDArray[Any], axis: int | None = None) -> NDArray[Any]:
 def draw_patches(path: Path, folders: Mapping[str, Path]) -> None:
     """Figure 5: training patches, evenly spread over each data set."""
     figure, sheets = panels(len(folders), side=4)
-    figure.suptitle("Figure 5. Training patches before whitening")
     for axes, (name, folder) in zip(sheets, folders.items(), strict=True):
         rows = np.load(folder / "train.npy", mmap_mode="r")
         chosen = np.unique(np.linspace(0, len(rows) - 1, _SHEET_SIDE**2, dtype=int))
         layout = Layout.load(folder)
         show_samples(axes, _stretched(rows[chosen], 1 if layout.is_trace else None), layout)
         axes.set_title(name)
-    save_figure(figure, path)
+    key = (
+        "Patches from all over each training split, from the darkest value shown to the lightest. "
+        "In a spectrogram, time runs to the right and frequency upwards."
+    )
+    save_figure(
+        figure, path, Caption("Training patches before whitening", [key], number="Figure 5")
+    )
 
 
 def draw_preparation(path: Path, folders: Mapping[str, Path]) -> None:
     """Figure 4: one example of each data set, from its source to a vector."""
-    figure = new_figure(9, 0.4 + 2.3 * len(folders))
-    figure.suptitle("Figure 4. From a source to a vector")
+    figure = new_figure(9, 2.3 * len(folders))
     grid = figure.subplots(len(folders), 3, squeeze=False, width_ratios=[3, 2, 4])
     for (source, patch, vector), (name, folder) in zip(grid, folders.items(), strict=True):
         with np.load(folder / "example.npz") as example:
@@ -69,7 +74,12 @@ def draw_preparation(path: Path, folders: Mapping[str, Path]) -> None:
             patch.set(xlabel="Time", ylabel="Log frequency")
         vector.plot(row, linewidth=0.5)
         vector.set(title=f"Vector of {len(row)} values", xlabel="Input unit", ylabel="Value")
-    save_figure(figure, path)
+    key = (
+        "One training example of each data set. A photo is cropped at the marked square and "
+        "resized; a stretch of sound becomes a log spectrogram. The patch is then read row by row "
+        "into the vector that a network is given."
+    )
+    save_figure(figure, path, Caption("From a file to a vector", [key], number="Figure 4"))
 
 
 def _draw_source(axes: Axes, name: str, example: Mapping[str, NDArray[Any]]) -> None:

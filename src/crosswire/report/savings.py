@@ -5,6 +5,7 @@ covers the seeds, the rows drawn and the groups alike. This file knows numbers, 
 """
 
 from collections.abc import Callable, Sequence
+from functools import cache
 from math import ceil, log
 from typing import Any, NamedTuple
 
@@ -15,7 +16,7 @@ from scipy.special import stdtrit
 
 ALPHA = 0.05
 COLUMNS = ["estimate", "ci_low", "ci_high", "verdict", "repeats_needed", "groups_needed"]
-_MOST_NEEDED = 1000
+_MOST_NEEDED = 1000  # also the most repeats and folds that a study can have
 
 Values = NDArray[np.float64]
 
@@ -75,7 +76,13 @@ def _row(paired: Paired, level: float, margin: float) -> dict[str, Any]:
 
 def _half_width(variance: Any, tested: Any, folds: Any, level: float) -> Any:
     """The second term is for the training groups that folds share (Nadeau and Bengio 2003)."""
-    return stdtrit(tested - 1, level) * np.sqrt(variance * (1 / tested + 1 / (folds - 1)))
+    return _quantiles(level)[tested - 1] * np.sqrt(variance * (1 / tested + 1 / (folds - 1)))
+
+
+@cache
+def _quantiles(level: float) -> Values:
+    """Of Student's t, by its degrees of freedom. They are slow to find."""
+    return np.asarray(stdtrit(np.arange(_MOST_NEEDED), level))
 
 
 def _needed(paired: Paired, level: float, reach: float) -> dict[str, float]:

@@ -1,5 +1,7 @@
 """The look that all figures share, and how they are saved. Importing this sets Matplotlib up."""
 
+import io
+import re
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +11,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from numpy.typing import NDArray
 
+from crosswire.report.captions import Caption, write_for_page
+from crosswire.report.fonts import cover_every_character
 from crosswire.storage import atomic
 
 # Okabe and Ito's palette, which stays distinct under the common colour-vision deficiencies.
@@ -27,6 +31,7 @@ matplotlib.rcParams.update(
         "legend.frameon": False,
         "pdf.fonttype": 42,  # journals refuse Type 3 fonts
         "savefig.dpi": 150,
+        "svg.fonttype": "none",  # text that can be searched, in any script
     }
 )
 
@@ -36,18 +41,38 @@ def new_figure(width: float, height: float) -> Figure:
     return Figure(figsize=(width, height), layout="constrained")
 
 
-def save_figure(figure: Figure, path: Path) -> None:
-    """Write `path` as .png and as .pdf, without a date, so that equal figures are equal files."""
-    for suffix, metadata in ((".png", {}), (".pdf", {"CreationDate": None})):
+def save_figure(figure: Figure, path: Path, caption: Caption) -> None:
+    """Write `path` as .png, as .pdf and for the page. No date makes equal figures differ."""
+    cover_every_character(figure)
+    title, words = caption.title, " ".join(caption.key)
+    for suffix, metadata in (
+        (".png", {"Title": title, "Description": words}),
+        (".pdf", {"Title": title, "Subject": words, "CreationDate": None}),
+    ):
         with atomic(path.with_suffix(suffix)) as partial:
             figure.savefig(partial, metadata=metadata)
+        figure.set_layout_engine("none")  # laid out once
+    write_for_page(path, caption, svg=_svg(figure, title))
+
+
+def _svg(figure: Figure, salt: str) -> str:
+    """An element for a page, in which no two figures may share an id."""
+    text = io.StringIO()
+    with matplotlib.rc_context({"svg.hashsalt": salt}):
+        figure.savefig(
+            text, format="svg", metadata=dict.fromkeys(["Creator", "Date", "Format", "Type"])
+        )
+    svg = text.getvalue()
+    # Nothing refers to the id of a group or of an image.
+    return re.sub(r'(<(?:g|image)\b[^>]*?) id="[^"]*"', r"\1", svg[svg.index("<svg") :])
 
 
 def save_blank(path: Path, reason: str) -> None:
     """Stand in for a figure that this study cannot have, so that no older one is left behind."""
     figure = new_figure(6, 0.5)
     figure.suptitle(reason)
-    save_figure(figure, path)
+    save_figure(figure, path, Caption(reason))
+    write_for_page(path, Caption(reason))  # with nothing to show
 
 
 def show_tiles(axes: Axes, tiles: NDArray[Any], columns: int) -> None:
@@ -65,5 +90,5 @@ def show_tiles(axes: Axes, tiles: NDArray[Any], columns: int) -> None:
 def panels(count: int, side: float, columns: int = 3) -> tuple[Figure, list[Axes]]:
     """A figure of `count` square panels of `side` inches, at most `columns` to a row."""
     rows, columns = -(-count // columns), min(count, columns)
-    figure = new_figure(max(6, side * columns), 0.3 + (side + 0.2) * rows)
+    figure = new_figure(max(6, side * columns), (side + 0.2) * rows)
     return figure, [figure.add_subplot(rows, columns, place + 1) for place in range(count)]

@@ -8,7 +8,9 @@ import numpy as np
 import pandas as pd
 
 from crosswire.report import wording
+from crosswire.report.captions import Caption
 from crosswire.report.contrasts import Contrast, compare
+from crosswire.report.scores import SCHEDULE_NAMES
 from crosswire.report.style import panels, save_figure
 from crosswire.report.tables import write_table
 from crosswire.report.worth import answer
@@ -28,25 +30,34 @@ def write_table1_sweep(
     figure: Path,
 ) -> None:
     """Each point has its scores on the test and on the validation splits."""
-    rows, contrasts = [], []
+    rows, contrasts, references = [], [], []
     for point, test, valid in zip(points, tests, validations, strict=True):
         errors, valid_errors = _on_target(test), _on_target(valid)
         for (schedule, curriculum), own in errors.items():
             alone = errors.get((schedule, target_of(curriculum)), own)
             contrasts.append(Contrast() if alone is own else Contrast(alone, own))
             means = {"valid_error": valid_errors[schedule, curriculum].mean(), "error": own.mean()}
+            references.append(alone.mean())
             rows.append(_cells(point) | {"schedule": schedule, "curriculum": curriculum} | means)
-    effects = compare(contrasts)
+    effects = compare(contrasts).assign(reference_error=references)
     words = wording.verdicts(effects, "the switch helps", "the switch hurts")
     effects["verdict"] = words.where(effects["seeds"] > 0, "")
     found, keys = pd.DataFrame(rows), list(points[0])
-    notes = [
-        *_lowest(found, keys, "curriculum", "valid_error"),
-        f"Errors are of reconstruction without masks. {_CHOOSE} An estimate is the target's test "
-        f"error alone minus that after the switch. {wording.method(effects['seeds'].max())}",
+    key = [
+        f"Errors are of reconstruction without masks. {_CHOOSE} Error saved is in percent of the "
+        "test error of the target alone, so above zero the switch helps.",
+        wording.method(effects["seeds"].max()),
     ]
-    shown = found.assign(**wording.readable(effects))
-    write_table(table, found.join(effects), "Table 1 at each point of the sweep", notes, shown)
+    caption = Caption(
+        "Table 1 at each point of the sweep", key, [_lowest(found, keys, "curriculum")]
+    )
+    shown = found[keys].assign(
+        Training=found["curriculum"].map(wording.curriculum),
+        Schedule=found["schedule"].map(SCHEDULE_NAMES),
+        **{"Validation error": found["valid_error"], "Test error": found["error"]},
+        **wording.in_percent(effects),
+    )
+    write_table(table, found.join(effects), caption, shown)
     _draw(figure, found, keys, ["curriculum"], "schedule")
 
 
@@ -65,12 +76,13 @@ def write_worth_sweep(
     fresh = found[found["arm"] == "source"]
     both = pd.concat([fresh.assign(arm="fresh", valid_error=fresh["fresh_valid_error"]), found])
     both = both.assign(what=both["arm"] + " in " + both["pair"])
-    notes = [
-        *_lowest(both[both["arm"].isin(["fresh", "source"])], keys, "what", "valid_error"),
-        f"{_CHOOSE} All the intervals of all the points hold together with 95% confidence.",
-    ]
+    caption = Caption(
+        f"{answer.TITLE}, at each point of the sweep",
+        [*answer.KEY, f"{_CHOOSE} The intervals of all the points hold together."],
+        [_lowest(both[both["arm"].isin(["fresh", "source"])], keys, "what")],
+    )
     shown = found[keys].join(answer.shown(found)).assign(Validation=found["valid_error"])
-    write_table(table, found, f"{answer.TITLE}, at each point of the sweep", notes, shown)
+    write_table(table, found, caption, shown)
     _draw(
         figure,
         both.assign(amount=both["amount"].map("{:,} rows".format)),
@@ -101,10 +113,12 @@ def _labels(table: pd.DataFrame, keys: Sequence[str]) -> pd.Series:
     return table[list(keys)].agg(", ".join, axis=1)
 
 
-def _lowest(table: pd.DataFrame, keys: Sequence[str], by: str, column: str) -> list[str]:
-    logs = np.log(table[column]).groupby([table[by], _labels(table, keys)], sort=False).mean()
+def _lowest(table: pd.DataFrame, keys: Sequence[str], by: str) -> str:
+    logs = (
+        np.log(table["valid_error"]).groupby([table[by], _labels(table, keys)], sort=False).mean()
+    )
     best = (f"{point} for {name}" for name, point in logs.groupby(level=0, sort=False).idxmin())
-    return [f"The lowest validation error is at {', '.join(keys)} = {'; '.join(best)}."]
+    return f"The lowest validation error is at {', '.join(keys)} = {'; '.join(best)}."
 
 
 def _draw(path: Path, table: pd.DataFrame, keys: list[str], apart: list[str], lines: str) -> None:
@@ -117,4 +131,4 @@ def _draw(path: Path, table: pd.DataFrame, keys: list[str], apart: list[str], li
         axes.set(title=", ".join(names), xlabel=", ".join(keys), ylabel="validation error")
         axes.tick_params("x", labelrotation=30)
     figure.legend(*grid[0].get_legend_handles_labels(), loc="outside upper center", ncols=4)
-    save_figure(figure, path)
+    save_figure(figure, path, Caption("Validation error at each point of the sweep", [_CHOOSE]))

@@ -34,6 +34,7 @@ COLUMNS = [
         for part in PARTS
         for column in ("estimate", "ci_low", "ci_high", "p_value", "p_holm", "percent")
     ),
+    *("schedule", "reference_error"),
 ]
 
 
@@ -49,12 +50,13 @@ def switch_effects(scores: Scores, curricula: Sequence[str]) -> pd.DataFrame:
         }
         for schedule, name in names.items():
             label = f"{target} - {switch}, {SCHEDULE_NAMES[schedule]}"
-            row = {"hypothesis": 1, "contrast": name, "label": label}
+            row = {"hypothesis": 1, "contrast": name, "label": label, "schedule": schedule}
             first.append(row | _measure(scores, switch, {schedule: +1}))
         if names.keys() >= set(GREEDY):
             label = f"{target}: gain interleaved - layer-wise"
             row = {"hypothesis": 2, "contrast": "({})-({})".format(*names.values()), "label": label}
-            second.append(row | _measure(scores, switch, {"interleaved": +1, "layerwise": -1}))
+            weights = {"interleaved": +1, "layerwise": -1}
+            second.append(row | {"schedule": ""} | _measure(scores, switch, weights))
     rows: list[dict[str, Any]] = first + second
     effects = compare([Contrast(row["single"], row["multi"]) for row in rows])
     # The parts of the switches' effects are a family of their own.
@@ -65,7 +67,7 @@ def switch_effects(scores: Scores, curricula: Sequence[str]) -> pd.DataFrame:
             for row in rows
         ]
     )
-    table, wholes = pd.DataFrame(rows), np.array([row["whole"] for row in rows])
+    table, wholes = pd.DataFrame(rows), np.array([row["reference_error"] for row in rows])
     for prefix, found in zip(
         _PREFIXES, (effects, parts[: len(rows)], parts[len(rows) :]), strict=True
     ):
@@ -87,7 +89,7 @@ def _measure(scores: Scores, switch: str, weights: dict[str, int]) -> dict[str, 
             for role, name in curricula.items()
         },
         **learning([scores.share(*model) for model in models]),
-        "whole": np.mean([scores.errors(schedule, target, target).mean() for schedule in weights]),
+        "reference_error": np.mean([scores.errors(s, target, target).mean() for s in weights]),
         "curriculum": switch,
         "tested_on": target,
         "metric": scores.metric,

@@ -1,19 +1,18 @@
 """The thesis's Table 1 as it is read: the contrasts, and a verdict on each hypothesis."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from typing import NamedTuple
-from urllib.parse import urlsplit
 
 import pandas as pd
 
-from crosswire import catalogue
 from crosswire.data.layout import Layout
 from crosswire.data.row_tables import count_groups
 from crosswire.data.screening import dropped
 from crosswire.report import wording
+from crosswire.report.captions import Caption
 from crosswire.report.contrasts import signs
-from crosswire.report.scores import Scores
+from crosswire.report.scores import SCHEDULE_NAMES, Scores
 from crosswire.report.switches import source_words, support, switch_effects
 from crosswire.report.tables import write_table
 from crosswire.report.verdicts import NO_PAIRS, conclusion, findings, why_not_judged
@@ -23,11 +22,20 @@ CLAIMS = {
     1: "Hypothesis 1, that learning another data set first lowers the error",
     2: "Hypothesis 2, that layer-wise training gains more from the switch than interleaved",
 }
+TITLE = "What learning another data set first does to the test error"
 KEY = (
-    "Percentages are of the error of the target alone, and positive is error saved. The effect is "
-    "the sum of Fewer epochs (the target's phases alone, against the target throughout) and Source "
-    "(what the source adds to those phases). These parts are corrected as a table of their own."
+    "Each row compares two networks that train for equally long: one on the target alone, and one "
+    "that switches to the target from another data set, its source. Error saved is in percent of "
+    "the first one's error. Above zero, switching is better, as hypothesis 1 expects.",
+    "Error saved is the sum of two parts: what the fewer epochs on the target do, and what the "
+    "source adds in the other epochs. A verdict names a part that is significant; the parts' "
+    "p-values are in the CSV, and are corrected among themselves.",
 )
+BETWEEN_SCHEDULES = (
+    "A row for interleaved minus layer-wise subtracts two of the rows above it. There the good "
+    "sign is the other one: hypothesis 2 expects a value below zero."
+)
+EXPERIMENTS = "Experiments are numbered as in Figure 6, which shows the error of each seed."
 TOP_LAYER_CAVEAT = (
     "The top_layer metric scores each network on its own codes, so it can fall while the "
     "reconstruction gets worse. Check a gain under the stack metric, which needs no new training."
@@ -69,7 +77,6 @@ def _excess(percent: float) -> str:
 class Described(NamedTuple):
     """A data set, for the notes."""
 
-    source: str
     unit: str  # what is dealt to the splits, such as `file`
     folder: Path  # of its patches
 
@@ -92,11 +99,10 @@ def resizing(name: str, target: str, datasets: Mapping[str, Described]) -> str:
 def scope(seeds: int, datasets: Mapping[str, Described]) -> str:
     """What the intervals do and do not cover."""
     described = []
-    for name, (source, unit, folder) in datasets.items():
+    for name, (unit, folder) in datasets.items():
         count = count_groups(folder, "test")
         noun, _, field = unit.partition(" ")
-        units = f"{noun}{'s' * (count != 1)} {field}".strip()
-        text = f"{name} from {_short(source)}: {count:,} test {units}"
+        text = f"{name}: {wording.counted(count, f'test {noun}')} {field}".strip()
         lost = [
             f", {n:,} training rows dropped as {t} holds them out"
             for t, n in dropped(folder).items()
@@ -104,17 +110,26 @@ def scope(seeds: int, datasets: Mapping[str, Described]) -> str:
         described.append(text + "".join(lost))
     covered = "The intervals cover training's randomness on" if seeds > 1 else "The errors are for"
     return (
-        f"{wording.method(seeds)} {covered} this one split of the data "
-        f"({'; '.join(described)}), and say nothing of other data."
+        f"{covered} this one split of the data ({'; '.join(described)}), and say nothing of other "
+        "data."
     )
 
 
-def _short(source: str) -> str:
-    """A source's last name, since the rest of a path or URL may be private."""
-    if source in catalogue.CATALOGUE or not catalogue.downloads(source):
-        return Path(source).name or source
-    url = urlsplit(source)
-    return PurePosixPath(url.path).name or str(url.hostname)
+def compared(table: pd.DataFrame) -> dict[str, list[str]]:
+    """The columns that tell a reader what each row compares."""
+    return {
+        "Training": list(map(wording.curriculum, table["curriculum"])),
+        "Schedule": [
+            SCHEDULE_NAMES.get(s, "interleaved minus layer-wise") for s in table["schedule"]
+        ],
+        "Experiments": list(map(_experiments, table["contrast"])),
+    }
+
+
+def _experiments(contrast: str) -> str:
+    """`1-2` is "1 vs 2", and `(1-2)-(3-4)` is "1, 2 vs 3, 4"."""
+    sides = contrast.strip("()").split(")-(") if "(" in contrast else contrast.split("-")
+    return " vs ".join(side.replace("-", ", ") for side in sides)
 
 
 def write_table1(
@@ -126,20 +141,12 @@ def write_table1(
     resized: Sequence[Sequence[str]] = (),
 ) -> None:
     table = switch_effects(scores, curricula)
-    *estimate, words = wording.readable(table).items()
-    percents = {"Effect": "", "Fewer epochs": "exposure_", "Source": "source_"}
-    shown = pd.DataFrame(
-        {
-            "Contrast": list(table["contrast"]),
-            "Compares": list(table["label"]),
-            **dict(estimate),
-            **{
-                name: [f"{value:+.1f}%" for value in table[f"{prefix}percent"]]
-                for name, prefix in percents.items()
-            },
-            **dict([words]),
-        }
-    )
+    *estimate, words = wording.in_percent(table).items()
+    parts = {
+        name: [f"{value:+z.2f}%" for value in table[f"{part}_percent"]]
+        for name, part in (("By fewer epochs", "exposure"), ("By the source", "source"))
+    }
+    shown = pd.DataFrame(compared(table) | dict(estimate) | parts | dict([words]))
     notes = [*hypothesis_verdicts(table), *remarks(table), scope(scores.seeds, datasets)]
     notes += [resizing(name, target, datasets) for name, target in resized]
     if scores.metric == "top_layer":
@@ -150,6 +157,11 @@ def write_table1(
         (table["seeds"] == 1, "one seed gives no p-value"),
     ]:
         table.loc[applies, "note"] = (table["note"] + f"; {note}").str.removeprefix("; ")
-    title = f"Table 1. Single-modal minus multi-modal test error (metric: {scores.metric})"
-    write_table(path, table, title, [*notes, KEY] if len(table) else notes, shown)
+    key = [
+        *KEY,
+        *[BETWEEN_SCHEDULES] * int((table["hypothesis"] == 2).any()),
+        f"{wording.metric(scores.metric)} {wording.schedules(scores.schedules)}",
+        f"{wording.method(scores.seeds)} {EXPERIMENTS}",
+    ]
+    write_table(path, table, Caption(TITLE, key if len(table) else (), notes, "Table 1"), shown)
     write_text(verdict, "\n".join(notes) + "\n")

@@ -2,8 +2,9 @@
 
 import pandas as pd
 
+from crosswire.report import wording
 from crosswire.report.contrasts import signs
-from crosswire.report.scores import NOT_LEARNED
+from crosswire.report.scores import NOT_LEARNED, SCHEDULE_NAMES
 
 NO_PAIRS = (
     "There is nothing to compare: transfer.curricula needs a data set alone and after another, "
@@ -48,5 +49,8 @@ def findings(rows: pd.DataFrame, words: pd.Series) -> str:
 
 
 def _list_contrasts(rows: pd.DataFrame) -> str:
-    groups = rows.groupby("tested_on", sort=False)["contrast"]
-    return "; ".join(f"{', '.join(names)} on {target}" for target, names in groups)
+    parts = []
+    for curriculum, schedules in rows.groupby("curriculum", sort=False)["schedule"]:
+        names = [SCHEDULE_NAMES[name] for name in schedules if name]
+        parts.append(wording.curriculum(str(curriculum)) + (f" ({', '.join(names)})" * bool(names)))
+    return "; ".join(parts)

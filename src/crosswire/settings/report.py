@@ -1,14 +1,17 @@
 """Settings of the control experiments and of the figures."""
 
-from typing import Annotated
+from typing import Annotated, Final, Literal
 
 from pydantic import Field
 
+from crosswire.catalogue import CATALOGUE
 from crosswire.settings.base import AnyCase, Count, OneOrMany, Section
 from crosswire.settings.datasets import Transform
 from crosswire.settings.transfer import Curricula
 
 Surrogate = Annotated[Transform, AnyCase]
+StudyName = Annotated[Literal["worth", "transfer", "association"], AnyCase]
+STUDIES: Final = ("worth", "transfer", "association")  # in the page's order
 
 
 class ControlSettings(Section):
@@ -23,7 +26,13 @@ class ControlSettings(Section):
 
 
 class ReportSettings(Section):
-    """The `report` section. Changing it trains nothing."""
+    """The `report` section. Changing it retrains nothing."""
 
+    studies: Annotated[tuple[StudyName, ...], Field(min_length=1), OneOrMany] = STUDIES
+    show_data: bool = False
     seed: Annotated[int, Field(ge=0)] = 0  # whose features are drawn
     features: Annotated[Count, Field(le=1024)] = 256  # the most units drawn for a layer
+
+    def may_show(self, source: str) -> bool:
+        """Whether the page may show a source's pictures and the names of its files."""
+        return self.show_data or source in CATALOGUE

@@ -19,7 +19,7 @@ from crosswire.settings.datasets import (
 )
 from crosswire.settings.memory import PairedSettings
 from crosswire.settings.mnist import MnistSettings
-from crosswire.settings.report import ControlSettings, ReportSettings
+from crosswire.settings.report import STUDIES, ControlSettings, ReportSettings
 from crosswire.settings.transfer import REST, TransferSettings, phases
 from crosswire.settings.worth import GENERATED, WorthSettings
 
@@ -86,6 +86,22 @@ class Settings(Section):
             for pair in pairs
             if len(pair) == 2 and REST not in pair and not self._akin(*pair)
         ]
+
+    def reported_studies(self) -> list[str]:
+        """In the page's order. Without a pair, the worth study gives way to any others."""
+        studies: list[str] = [name for name in STUDIES if name in self.report.studies]
+        return [name for name in studies if name != "worth" or self.worth_pairs()] or studies
+
+    def reported_datasets(self) -> list[str]:
+        """The data sets that those studies read, and those that these are made from."""
+        studies = self.reported_studies()
+        names = [name for pair in self.worth_pairs() for name in pair] * ("worth" in studies)
+        if "transfer" in studies:
+            names += [name for _, curriculum in self.curricula() for name in phases(curriculum)]
+        for name in names:  # which grows
+            made = self.all_datasets.get(name)
+            names += [getattr(made, key) for key in ("of", "like") if hasattr(made, key)]
+        return [name for name in self.all_datasets if name in names]
 
     def is_generated(self, name: str) -> bool:
         return name in GENERATED and name not in self.datasets

@@ -6,18 +6,28 @@ from typing import Any
 
 import pandas as pd
 
+from crosswire.report.captions import Caption
 from crosswire.report.tables import write_rows, write_table
-from crosswire.report.worth.figure import draw_worth
+from crosswire.report.wording import joined
+from crosswire.report.worth.figure import ARM_NAMES, ARMS, draw_worth
 from crosswire.report.worth.table import Tables, tables
 from crosswire.storage import write_text
 
+AGAINST_LINEAR = {
+    "helps": "beats it",
+    "hurts": "loses to it",
+    "negligible": "matches it",
+    "undecided": "cannot be told from it",
+}
 TITLE = "What each start saves of a fresh network's test error"
 KEY = (
-    "Arms: source is pre-trained on the source without labels; statistics on Gaussian rows with "
-    "its mean and covariance; shuffled is source with each layer's weights shuffled; own_kind is "
-    "pre-trained on other groups of the target; linear is the best of PCA and a DCT, or of "
-    "logistic regressions, and has no source. Data multiple: the target rows that a fresh network "
-    "needs for the same error, over those given."
+    "Rows are the target's training rows. Error saved is in percent of the test error of a fresh "
+    "network, which starts from random weights, so above zero a start helps. The error is that of "
+    "rebuilding a row or, where the target has labels, the share of rows that are misclassified.",
+    ARMS,
+    "A verdict is read from its interval: undecided means that it holds both zero and effects that "
+    "would matter. Data multiple is how many times the rows a fresh network needs for the same "
+    "error.",
 )
 
 
@@ -32,7 +42,7 @@ def write_worth(
 ) -> None:
     (found,) = tables([scores], margin)
     notes = [*answers(found), *scope(found, margin, amounts)]
-    write_table(table, found.worth, TITLE, [*notes, KEY], shown(found.worth))
+    write_table(table, found.worth, Caption(TITLE, KEY, notes), shown(found.worth))
     write_rows(sources, found.sources)
     write_text(verdict, "\n".join(notes) + "\n")
     draw_worth(figure, found.worth)
@@ -41,16 +51,19 @@ def write_worth(
 def shown(worth: pd.DataFrame) -> pd.DataFrame:
     rows = list(worth.itertuples())
     columns = {
-        "Source+target": [row.pair for row in rows],
+        "Training": [row.pair.replace("+", ", then ") for row in rows],
         "Rows": [f"{row.amount:,}" for row in rows],
-        "Arm": [row.arm for row in rows],
-        "Saved": [f"{row.estimate:+.1f}%" for row in rows],
-        "Interval": [interval(row.ci_low, row.ci_high) for row in rows],
+        "Start": [ARM_NAMES[row.arm] for row in rows],
+        "Error saved": [f"{row.estimate:+z.1f}%" for row in rows],
+        "95% interval": [interval(row.ci_low, row.ci_high) for row in rows],
         "Verdict": [row.verdict for row in rows],
-        "Data multiple": [_multiple(row).removeprefix("about ") for row in rows],
+        "Data multiple": [
+            f"{row.data_multiple_is} {row.data_multiple:,.2f}".removeprefix("about ")
+            for row in rows
+        ],
     }
     if worth["probe_error"].notna().any():
-        for name, column in (("Mistakes", "error"), ("Of a probe", "probe_error")):
+        for name, column in (("Mistakes", "error"), ("Before fine-tuning", "probe_error")):
             values = worth[column].where(worth["outcome"] == "classification")
             columns[name] = ["" if pd.isna(value) else f"{value:.1%}" for value in values]
     return pd.DataFrame(columns)
@@ -59,7 +72,7 @@ def shown(worth: pd.DataFrame) -> pd.DataFrame:
 def interval(low: float, high: float) -> str:
     if pd.isna(low):
         return "no interval"
-    return f"{low:.1f} to {high:.1f}" if low > -1000 else f"below -1000 to {high:.1f}"
+    return f"{low:z.1f} to {high:z.1f}" if low > -1000 else f"below -1000 to {high:z.1f}"
 
 
 def answers(found: Tables) -> Iterator[str]:
@@ -83,7 +96,7 @@ def scope(found: Tables, margin: float, amounts: Sequence[int]) -> Iterator[str]
             f"{target}: {min(about.repeats, about.folds)} of {about.folds} folds of "
             f"{about.groups:,} groups or files, and up to {about.validation_rows:,} validation "
             "rows on top of each amount"
-            + (f"; too few rows for {_joined(f'{n:,}' for n in lacking)}" if lacking else "")
+            + (f"; too few rows for {joined(f'{n:,}' for n in lacking)}" if lacking else "")
         )
     yield (
         f"Each of the {worth['repeats'].max()} repeats draws new weights and rows, and tests on a "
@@ -122,7 +135,7 @@ def _effect(source: Sequence[Any]) -> Iterator[str]:
     for verdict, rows in by_verdict.items():
         if rows:
             parts = (f"{row.amount:,} rows ({_saved(row)})" for row in rows)
-            yield f"The source {verdict} at {_joined(parts)}."
+            yield f"The source {verdict} at {joined(parts)}."
     if by_verdict["helps"]:
         row = by_verdict["helps"][0]
         sooner = (
@@ -133,9 +146,9 @@ def _effect(source: Sequence[Any]) -> Iterator[str]:
             f"At {row.amount:,} rows that equals {_multiple(row)} times the data"
             f"{sooner * pd.notna(row.updates_to_fresh)}."
         )
-    for row in source:
-        if row.verdict == "undecided":
-            yield f"At {row.amount:,} rows it is undecided ({_saved(row)}): {remedy(row)}."
+    if rows := [row for row in source if row.verdict == "undecided"]:
+        parts = (f"{row.amount:,} rows ({_saved(row)})" for row in rows)
+        yield f"It is undecided at {joined(parts)}. At {rows[0].amount:,} rows, {remedy(rows[0])}."
     mattering = [row.amount for row in source if row.verdict != "negligible"]
     slight = [row.amount for row in source if row.verdict == "negligible"]
     if early := [n for n in slight if n < max(mattering, default=0)]:
@@ -159,11 +172,9 @@ def _rivals(arms: dict[str, list[Any]]) -> Iterator[str]:
             f"Its mean and covariance alone give {row.statistics_share:.0f}% of the gain at "
             f"{row.amount:,} rows; {rest}."
         )
-    words = {"helps": "beats it", "hurts": "loses to it", "negligible": "matches it"}
-    words["undecided"] = "cannot be told from it"
     amounts = {
         text: [row.amount for row in arms["source"] if row.over_linear_verdict == verdict]
-        for verdict, text in words.items()
+        for verdict, text in AGAINST_LINEAR.items()
     }
     parts = (f"{text} at {_amounts(each)}" for text, each in amounts.items() if each)
     first = arms["linear"][0]
@@ -180,7 +191,7 @@ def _ranking(target: str, ranked: pd.DataFrame) -> str:
         for row in rows
     )
     leads = [
-        f"{row.source} is ahead of {_joined(row.ahead_of.split())}" for row in rows if row.ahead_of
+        f"{row.source} is ahead of {joined(row.ahead_of.split())}" for row in rows if row.ahead_of
     ]
     hardest = max(rows, key=lambda row: row.compressed_bits)
     return (
@@ -191,7 +202,7 @@ def _ranking(target: str, ranked: pd.DataFrame) -> str:
 
 
 def _saved(row: Any) -> str:
-    return f"{row.estimate:.1f}% saved, {interval(row.ci_low, row.ci_high)}"
+    return f"{row.estimate:z.1f}% saved, {interval(row.ci_low, row.ci_high)}"
 
 
 def _multiple(row: Any) -> str:
@@ -199,9 +210,4 @@ def _multiple(row: Any) -> str:
 
 
 def _amounts(amounts: Iterable[int]) -> str:
-    return _joined(f"{amount:,}" for amount in amounts) + " rows"
-
-
-def _joined(parts: Iterable[str]) -> str:
-    *others, last = parts
-    return f"{', '.join(others)} and {last}" if others else last
+    return joined(f"{amount:,}" for amount in amounts) + " rows"
