@@ -69,7 +69,7 @@ def test_digits_are_recalled_and_tabled_by_direction(results):
     assert table.at[("dla", "3->4"), "published"] == "0.8263"
     assert table.at[("dla", "7->0"), "published"] == ""
     header = (results / "digits/table1.md").read_text(encoding="utf-8").splitlines()[2]
-    assert " ".join(header.replace("|", "").split()) == "model 7→0 0→7 3→4 4→3 1→6 6→1 mean"
+    assert " ".join(header.replace("|", "").split()) == "Model 7→0 0→7 3→4 4→3 1→6 6→1 mean"
 
 
 def test_the_memory_removes_noise_that_a_copy_keeps(results):
