@@ -2,6 +2,7 @@
 
 from functools import partial
 
+from crosswire.pipeline.recipes import with_their_inputs
 from crosswire.transfer import controls
 
 CURRICULA = SETTINGS.transfer.curricula
@@ -144,12 +145,6 @@ def features_plan():
     return Plan(settings, inputs, chosen=STUDY.learner)
 
 
-def behind(recipes):
-    """These recipes, and all that they are made from."""
-    earlier = {other for recipe in recipes for other in recipe.made_by}
-    return {*recipes, *behind(earlier)} if earlier else set(recipes)
-
-
 def page_plan():
     studies = SETTINGS.reported_studies()
     shown = [rule for study in studies for rule in ON_THE_PAGE[study]]
@@ -163,6 +158,6 @@ def page_plan():
         "study": SETTINGS,
         "defaults": read_config(Path(workflow.source_path("../../config/config.yaml"))),
         "digests": {name: STUDY.sources.digest_of(name) for name in sourced},
-        "behind": sorted({f"{each.name}/{each.key}" for each in behind(inputs["shown"])}),
+        "behind": sorted({f"{r.name}/{r.key}" for r in with_their_inputs(inputs["shown"])}),
     }
     return Plan(settings, inputs)

@@ -14,7 +14,7 @@ from crosswire import catalogue
 from crosswire.errors import InputError
 from crosswire.pipeline.job import checkpoint_of
 from crosswire.pipeline.loaded import Loaded
-from crosswire.pipeline.recipes import Recipe
+from crosswire.pipeline.recipes import Recipe, with_their_inputs
 
 _CHECKPOINT = re.compile(r"results/checkpoints/[0-9a-f]{12}")
 _SAVED_STATE = re.compile(r"\d+\.npz|\.\w+\.partial\.npz")
@@ -36,7 +36,7 @@ class Survey:
         self.stored = [*_below("results"), *_below("logs")]
 
     def leftovers(self) -> list[Leftover]:
-        used = _with_their_inputs([*self._targets(), *self._built(), *self._unfinished()])
+        used = with_their_inputs([*self._targets(), *self._built(), *self._unfinished()])
         kept = {Path(path) for recipe in used for path in recipe.outputs}
         kept |= {checkpoint_of(recipe.key, recipe.outputs) for recipe in used}
         sources = list(self._sources())
@@ -109,15 +109,6 @@ class Survey:
 
     def _outputs(self, rule: str, wildcards: Mapping[str, str]) -> list[str]:
         return [pattern.format(**wildcards) for pattern in self.loaded.patterns[rule]]
-
-
-def _with_their_inputs(recipes: list[Recipe]) -> set[Recipe]:
-    found: set[Recipe] = set()
-    while recipes:
-        if (recipe := recipes.pop()) not in found:
-            found.add(recipe)
-            recipes += recipe.made_by
-    return found
 
 
 def _below(top: str) -> Iterator[str]:

@@ -5,7 +5,7 @@ and changing a value back costs nothing.
 """
 
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -70,3 +70,13 @@ class Recipe:
     def for_job(self) -> dict[str, Any]:
         shared = {"name": self.name, "key": self.key, "fixed": self.fixed, "inputs": self.inputs}
         return shared | {"settings": self.settings | self.plan.unkeyed, "code": self.code.files}
+
+
+def with_their_inputs(recipes: Iterable[Recipe]) -> set[Recipe]:
+    """These recipes, and all that they are made from."""
+    found, waiting = set[Recipe](), list(recipes)
+    while waiting:
+        if (recipe := waiting.pop()) not in found:
+            found.add(recipe)
+            waiting += recipe.made_by
+    return found
