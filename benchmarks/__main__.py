@@ -6,5 +6,6 @@ import sys
 from benchmarks.inputs import read_options
 
 read_options(__doc__)
-for name in ("training", "pipeline", "plan", "worth", "patches", "signals", "whitening", "scaling"):
+WORKFLOW = ("table1", "pipeline", "plan")
+for name in ("training", *WORKFLOW, "worth", "patches", "signals", "whitening", "scaling"):
     subprocess.run([sys.executable, "-m", f"benchmarks.{name}", *sys.argv[1:]], check=True)

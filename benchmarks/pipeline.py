@@ -1,8 +1,6 @@
-"""What the workflow itself costs: every rule's time, start-up, and runs that have nothing to do.
+"""What the workflow itself costs: every rule's time, and runs that have nothing to do.
 
-Start-up is the time of the quick study's jobs with next to no data and two epochs. That still
-decodes every source file, so it errs on the high side. Downloads and the one compilation of the
-kernels, which `make` does, are not counted.
+Downloads and the one compilation of the kernels, which `make` does, are not counted.
 """
 
 import io
@@ -82,14 +80,11 @@ def measure(scratch: Path) -> dict[str, Any]:
     for folder in (idle, study):
         shutil.copytree(warm / "resources", folder / "resources")
 
-    start_up, table = run(idle, TABLE, *NO_WORK), run(study, TABLE)
+    run(study, TABLE)
     thesis = ["--dry-run", "--configfile", "config/thesis.yaml"]
     many = large_source(scratch / "photos")
     return {
         "cores": len(os.sched_getaffinity(0)),
-        "table1": table,
-        "start_up": start_up,
-        "start_up_share": start_up["seconds"] / table["seconds"],
         "rest_of_report": run(study),
         "rules": rule_times(study),
         "nothing_to_do": best(study),
