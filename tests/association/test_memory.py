@@ -6,6 +6,7 @@ import pytest
 from crosswire.association import contenders
 from crosswire.association.memory_file import StoredMemory, save_memories
 from crosswire.association.pairing import pair_templates
+from crosswire.association.router import train_router
 from crosswire.association.scoring import Scoreboard, template_judges
 from crosswire.association.templates import TEMPLATES
 from crosswire.settings.association import NoiseSettings
@@ -44,7 +45,9 @@ def test_backfitting_moves_only_the_recognition_weights_into_the_top(trained):
 
 def test_a_stored_memory_recalls_as_its_repeat_did(trained, draws, tmp_path):
     pairing, memories, _ = trained
-    save_memories(tmp_path, memories, pairing, SETTINGS.models, draws(0, 1))
+    save_memories(
+        tmp_path, memories, train_router(pairing, draws(0, 1)), pairing, SETTINGS.models, 0
+    )
     cue = pairing.splits[1].test
     for name, memory in memories.items():
         stored = StoredMemory.load(tmp_path / f"{name}.npz", draws().backend)

@@ -64,9 +64,11 @@ def test_training_goes_on_after(mishap, built, first_run, before_training):
 def test_a_kill_just_after_a_job_wrote_its_output_still_leads_to_the_table(built, before_training):
     before_training(built, f"import atexit, os\natexit.register(os.killpg, 0, {signal.SIGKILL})\n")
     built.configure(transfer={"learning_rate": 0.02})
+    table = (built / "results/table1.csv").read_text()
     built.run("results/table1.csv", "--cores", 1, succeeds=False)
-    planned = built.plan()
-    assert (planned["train"], planned["table1"]) == (4, 1)
+    before_training(built, "")
+    assert built.run("results/table1.csv").count("rule train:") == 4
+    assert (built / "results/table1.csv").read_text() != table
 
 
 def test_a_run_that_keeps_its_records_in_a_database_goes_on_after_a_kill(built, before_training):

@@ -75,12 +75,16 @@ def job(rule, *values, variant=None):
 
 
 def job_for(rule, wildcards):
-    """Of the study itself, or else of the point of a sweep that gives the key."""
     values = [value for name, value in wildcards.items() if name != "key"]
+    return job_with_key(rule, wildcards.get("key"), *values)
+
+
+@cache
+def job_with_key(rule, key, *values):
+    """Of the study itself, or else of the point of a sweep that gives the key."""
     own = plainly(job, rule, *values)
     varied = (job(rule, *values, variant=n) for n in range(len(STUDY.sources.variants)))
-    key = wildcards.get("key", own.key)
-    return next((each for each in chain([own], varied) if each.key == key), own)
+    return next((each for each in chain([own], varied) if key in (None, each.key)), own)
 
 
 def planned(rule, plan, final=False):

@@ -41,7 +41,7 @@ rule patches:
         "logs/patches/{dataset}.{key}.log",
     conda:
         ENVIRONMENT
-    threads: 4
+    threads: threads_of("patches")
     resources:
         **needs("patches"),
     params:

@@ -1,22 +1,8 @@
 from pathlib import Path
 
-from crosswire import compute
+from crosswire.pipeline.arms import arms_of
 from crosswire.pipeline.job import running
-from crosswire.pipeline.wildcards import parse_seeds
-from crosswire.worth.arms import Arms
-from crosswire.worth.target import Target
 
 with running(snakemake) as job:
-    settings, given = job.settings, snakemake.input
-    arms = Arms(
-        compute.select(job.device()),
-        job.training(),
-        settings["spread"],
-        Target(Path(given.patches), Path(given.groups), **settings["target"]),
-        settings["amounts"],
-        parse_seeds(snakemake.wildcards.seeds),
-        Path(given.starts),
-        settings["second_fresh"],
-    )
     own = snakemake.wildcards.start == snakemake.wildcards.target
-    arms.write_linear(Path(snakemake.output[0]), with_linear_arm=own)
+    arms_of(job, snakemake).write_linear(Path(snakemake.output[0]), with_linear_arm=own)

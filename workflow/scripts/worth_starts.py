@@ -8,7 +8,7 @@ from crosswire.errors import naming
 from crosswire.models.loop import resumable
 from crosswire.pipeline.job import running
 from crosswire.pipeline.wildcards import parse_seeds
-from crosswire.worth.sources import MOST_GENERATED_ROWS, picture_layout, source_rows
+from crosswire.worth.sources import MOST_GENERATED_ROWS, source_rows
 from crosswire.worth.starts import MEMORY_ADVICE, Pretraining
 from crosswire.worth.target import Target
 
@@ -16,7 +16,7 @@ with running(snakemake) as job, naming(snakemake.wildcards.start):
     settings, given = job.settings, snakemake.input
     repeats, output = parse_seeds(snakemake.wildcards.seeds), Path(snakemake.output[0])
     like = (
-        picture_layout(settings["shape"])
+        Layout.of_picture(settings["shape"])
         if "shape" in settings
         else Layout.load(Path(given.patches))
     )

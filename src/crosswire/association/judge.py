@@ -16,7 +16,7 @@ from crosswire.errors import InputError
 from crosswire.models.draws import Draws
 from crosswire.models.feedforward import Task, fit
 from crosswire.models.network import Network
-from crosswire.settings.association import Judges
+from crosswire.settings.association import JudgePair
 from crosswire.settings.memory import NetworkSettings
 
 # A spectrogram is mid-grey on average, and inputs that all share an offset are learnt slowly.
@@ -66,7 +66,9 @@ class Classifier:
         return cls(Network.from_arrays(backend, arrays, name), float(arrays[f"{name}/centre"]))
 
 
-def train_judges(digits: Digits, kind: Kind, settings: Judges, root: Draws, folder: Path) -> None:
+def train_judges(
+    digits: Digits, kind: Kind, settings: JudgePair, root: Draws, folder: Path
+) -> None:
     """Write judges.npz, and to errors.csv how they do on the real digits left for the pairs."""
     known, unseen = digits.for_judge, ~digits.for_judge
     if missing := set(digits.labels[unseen].tolist()) - set(digits.labels[known].tolist()):

@@ -45,12 +45,8 @@ def study_memory(
         Source.read(name, path, dataset["groups"])
         for (name, dataset), path in zip(datasets.items(), folders, strict=True)
     ]
-    partners, senses, channels, splits = (
-        find_partners(sources, paired_by, draws.seeds[0]),
-        [],
-        [],
-        [],
-    )
+    partners = find_partners(sources, paired_by, draws.seeds[0])
+    senses, channels, splits = [], [], []
     for own, source in enumerate(sources):
         rows = source.rows[partners.trained[own]]
         senses.append(

@@ -1,12 +1,11 @@
 """A trained memory as one file, with all that is needed to give it a cue."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Self
 from zipfile import BadZipFile
 
-import numpy as np
 from numpy.typing import NDArray
 
 from crosswire import storage
@@ -16,16 +15,13 @@ from crosswire.association.pairing import Pairing
 from crosswire.association.senses import Sense
 from crosswire.compute.backend import Array, Backend
 from crosswire.errors import InputError
-from crosswire.models.draws import Draws
 from crosswire.models.loop import prefixed, under
 from crosswire.models.memory import Channel, Memory
 from crosswire.models.network import Network
 from crosswire.models.rbm import RBM
 from crosswire.settings.base import Section
-from crosswire.settings.memory import NetworkSettings
 
 _KIND = "associative memory"
-_ROUTER = NetworkSettings(hidden=(200,), epochs=100, learning_rate=0.05, distortion=1)
 
 
 @dataclass
@@ -105,25 +101,19 @@ class StoredMemory:
 
 
 def save_memories(
-    folder: Path, memories: Mapping[str, Memory], pairing: Pairing, settings: Section, draws: Draws
+    folder: Path,
+    memories: Mapping[str, Memory],
+    router: Classifier | None,
+    pairing: Pairing,
+    settings: Section,
+    repeat: int,
 ) -> None:
-    """Write the block's first repeat of each memory to NAME.npz; `settings.NAME` made it."""
-    router = _train_router(pairing, replace(draws, seeds=draws.seeds[:1], address=("router",)))
+    """Write the first of each memory's repeats, `repeat`, to NAME.npz; `settings.NAME` made it."""
     for name, memory in memories.items():
-        notes = {"digits": pairing.digits.tolist(), "repeat": draws.seeds[0]}
+        notes = {"digits": pairing.digits.tolist(), "repeat": repeat}
         notes["training"] = getattr(settings, name).model_dump(mode="json")
         stored = StoredMemory(memory, pairing.senses, router, Norms.of(memory, pairing.valid))
         stored.save(folder / f"{name}.npz", notes)
-
-
-def _train_router(pairing: Pairing, draws: Draws) -> Classifier | None:
-    """It learns only which channel an example came through, which the pairing already says."""
-    if len({sense.kind for sense in pairing.senses}) > 1:
-        return None
-    rows = [data[0] for data in pairing.train]
-    channels = np.repeat(np.arange(len(rows)), len(rows[0]))
-    pooled = draws.backend.xp.concatenate(rows)
-    return Classifier.train(pooled, channels, pairing.senses[0], _ROUTER, draws)
 
 
 def _arrays(memory: Memory, senses: list[Sense]) -> dict[str, NDArray[Any]]:

@@ -15,6 +15,7 @@ from crosswire.association.pairing import (
     three_senses,
 )
 from crosswire.association.questions import ask_open_questions
+from crosswire.association.router import train_router
 from crosswire.association.scoring import NEW_SPEAKER, Scoreboard, template_judges
 from crosswire.data.digits import Digits
 from crosswire.models.draws import Draws
@@ -83,7 +84,7 @@ def speech(settings: AssociationSettings, data: Data, draws: Draws, folder: Path
         nearest = contenders.nearest_neighbour(pairing, draws.backend)
         board.add("nearest_neighbour", nearest, pairing, suffix)
         if not suffix:
-            save_memories(folder, memories, pairing, own, draws)
+            save_memories(folder, memories, None, pairing, own, draws.seeds[0])
     board.save(folder)
 
 
@@ -94,7 +95,7 @@ def senses(settings: AssociationSettings, data: Data, draws: Draws, folder: Path
     board = Scoreboard(draws, [seen, template_judges(draws.backend), heard])
     pairing = three_senses(spoken, written, settings.senses, draws)
     memory = ask_open_questions(pairing, settings.senses, board)
-    save_memories(folder, {"dla": memory}, pairing, settings.senses, draws)
+    save_memories(folder, {"dla": memory}, None, pairing, settings.senses, draws.seeds[0])
     board.save(folder)
 
 
@@ -115,7 +116,8 @@ def _compare(pairing: Pairing, models: Models, board: Scoreboard, folder: Path) 
     draws = board.draws
     dla, tied = contenders.paper_memory(pairing, models.dla, draws.at("dla"))
     tuned = contenders.tuned_memory(pairing, models.dla_tuned, draws.at("dla_tuned"))
-    save_memories(folder, {"dla": dla, "dla_tuned": tuned}, pairing, models, draws)
+    router = train_router(pairing, draws)
+    save_memories(folder, {"dla": dla, "dla_tuned": tuned}, router, pairing, models, draws.seeds[0])
     board.add_real(pairing)
     for name, memory in {"dla": dla, "dla_no_backfit": tied, "dla_tuned": tuned}.items():
         board.add(name, memory.recall, pairing)

@@ -19,6 +19,7 @@ from crosswire.data.dealing import (
     deal_items,
     first_of_each,
     members_of,
+    ranks_within,
     require_classes,
 )
 from crosswire.data.formats import is_archive
@@ -51,7 +52,7 @@ def array_chunks(dataset: RowDataset, paths: Sequence[Path]) -> Iterator[Chunk]:
         values, count = chunk.values, count + len(chunk.values)
         shape = values.shape[1:]
         if isinstance(dataset, ImageDataset):
-            like = Layout(dataset.shape, "cyx"[-len(dataset.shape) :])
+            like = Layout.of_picture(dataset.shape)
             shape, values = like.shape, Layout(shape, "yx").resize(values, like).clip(0, 1)
         elif dataset.shape and prod(shape := dataset.shape) != values[0].size:
             raise InputError(f"shape: {paths[0].name} has {values[0].size:,} values a row")
@@ -123,9 +124,7 @@ def array_splits(
             "that share no row need at least 3"
         )
     # Each further copy of a row gets the next key, so that copies do not lie side by side.
-    rows, sizes = np.argsort(copies, kind="stable"), np.bincount(copies)
-    ranks = np.arange(len(keys)) - np.repeat(np.cumsum(sizes) - sizes, sizes)
-    order = rows[np.argsort((keys[rows] + ranks.view(np.uint64)) * _SCATTER)]
+    order = np.argsort((keys + ranks_within(copies).view(np.uint64)) * _SCATTER)
     members = members_of(deal_items(copies, fields)[order], fields.take(order))
     splits = {split: order[items] for split, items in first_of_each(members, patches).items()}
     require_classes(fields, splits["train"])

@@ -88,6 +88,14 @@ def deal_items(copies: Positions, fields: Fields) -> NDArray[np.int8]:
     return numbers
 
 
+def ranks_within(classes: Positions) -> Positions:
+    """For each item, how many before it are of its class."""
+    counts, ranks = np.bincount(classes), np.empty(len(classes), np.intp)
+    firsts = np.repeat(np.cumsum(counts) - counts, counts)
+    ranks[np.argsort(classes, kind="stable")] = np.arange(len(classes)) - firsts
+    return ranks
+
+
 def require_classes(fields: Fields, trained: Positions) -> None:
     if fields.labels and len(
         lost := np.setdiff1d(fields.labels.codes, fields.labels.codes[trained])
@@ -132,9 +140,7 @@ def _deal(units: Positions, labels: Positions | None, held_out: list[int]) -> ND
         owners, classes = np.divmod(pairs, labels.max() + 1)
         needed[owners[np.unique(classes, return_index=True)[1]]] = True
         if len(pairs) == len(sizes):  # a unit has one class, so each class can get its shares
-            by_class, counts = np.argsort(classes, kind="stable"), np.bincount(classes)
-            ranks = np.arange(len(pairs)) - np.repeat(np.cumsum(counts) - counts, counts)
-            place[by_class] = (ranks + 0.5) / np.repeat(counts, counts)
+            place = (ranks_within(classes) + 0.5) / np.bincount(classes)[classes]
     spare = int((~needed).sum())
     if spare < len(held_out):
         raise InputError(

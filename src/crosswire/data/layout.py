@@ -1,6 +1,7 @@
 """The shape of a data set's samples, what its axes mean, and how to bring them to another's."""
 
 import json
+from collections.abc import Sequence
 from math import isqrt, prod
 from pathlib import Path
 from typing import Any, NamedTuple, Self
@@ -40,7 +41,12 @@ class Layout(NamedTuple):
             return cls(shape, "ct" if shape[0] < shape[1] else "tc")
         if len(shape) == 3 and shape[2] <= _MOST_COLOURS < shape[0]:
             return cls(shape, "yxc")
-        return cls(shape, "c" * (len(shape) - 2) + "yx")
+        return cls.of_picture(shape)
+
+    @classmethod
+    def of_picture(cls, shape: Sequence[int]) -> Self:
+        """Channels come first, where there are any."""
+        return cls(tuple(shape), "yx"[-len(shape) :].rjust(len(shape), "c"))
 
     @classmethod
     def load(cls, folder: Path) -> Self:
@@ -92,6 +98,11 @@ class Layout(NamedTuple):
         planes = planes[:, np.arange(channels) % planes.shape[1]]
         planes = resampler(planes.shape[2], height) @ planes @ resampler(planes.shape[3], width).T
         return np.asarray(like.rows(planes.reshape(len(rows), *like.plane_shape)), np.float32)
+
+
+def fits(shape: Sequence[int], other: Sequence[int]) -> bool:
+    """Whether networks for one shape take the other unresized, as they do a flat row as wide."""
+    return shape == other or (prod(shape) == prod(other) and 1 in (len(shape), len(other)))
 
 
 def resampler(size: int, new_size: int) -> NDArray[np.float32]:

@@ -6,7 +6,7 @@ from itertools import pairwise
 from crosswire.data.splits import split_sizes
 from crosswire.pipeline.resources import Request
 from crosswire.pipeline.timing import Effort, descent
-from crosswire.settings.association import AssociationSettings, Judges, Models
+from crosswire.settings.association import AssociationSettings, JudgePair, Models
 from crosswire.settings.memory import FitSettings, MemorySettings, PairedSettings, TunedSettings
 
 _PIXELS, _TEMPLATE_PIXELS, _SPEECH_VALUES = 784, 50, 1024
@@ -14,7 +14,7 @@ _DIGITS = {"mnist-5k": 2500, "fsdd": 1000}  # that the judges learn from; else a
 _PATIENCES = 4  # a training that may stop early lasts about so many times its `patience`
 
 
-def judges(settings: Judges, source: str) -> Request:
+def judges(settings: JudgePair, source: str) -> Request:
     rows, both = _DIGITS.get(source, 60_000), (settings.judge, settings.second_judge)
     fits = (_fit(each, _weights(_PIXELS, *each.hidden), rows) for each in both)
     return Request({}, sum(fits, Effort()), 4000, 2e6)

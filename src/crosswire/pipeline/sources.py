@@ -7,6 +7,7 @@ from math import prod
 
 from crosswire import catalogue
 from crosswire.data.digest import source_digest
+from crosswire.data.layout import fits
 from crosswire.data.overlap import is_idx, may_overlap, most_rows, sample_shape, training_rows
 from crosswire.errors import naming
 from crosswire.models import user_code
@@ -64,9 +65,7 @@ class Sources:
         """The data set that is `name` in the shape of `like`: itself, if that is its own."""
         own, wanted = self._shape_owner(name), self._shape_owner(like)
         first, second = self.sample_shape(own), self.sample_shape(wanted)
-        # A flat row is taken as it is by any network of its width.
-        flat = first and second and prod(first) == prod(second) and 1 in (len(first), len(second))
-        if flat or (first and first == second):
+        if first and second and fits(first, second):
             return name
         if isinstance(dataset := self.datasets[name], ResizedDataset) and own != wanted:
             return self.shaped(dataset.of, like)

@@ -133,7 +133,12 @@ class Study:
         places = {"source": dataset.source}
         if digest := self.sources.table_digest(name):
             settings["table_digest"], places["table"] = digest, getattr(dataset, "table", "")
-        return Plan(settings, inputs, self.estimates.patches(name, 4), places)
+        # The samples are a dozen files each, which are soonest done side by side.
+        origins = catalogue.downloads(dataset.source).values()
+        threads = 1 if any(isinstance(each, catalogue.Packaged) for each in origins) else 4
+        return Plan(
+            settings, inputs, self.estimates.patches(name, threads), places, threads=threads
+        )
 
     def screen(self, name: str) -> Plan:
         others = self.sources.overlapping(name)

@@ -63,7 +63,7 @@ class JudgeSettings(NetworkSettings):
     blends: Share = 0.0  # so many more examples, each the mean of several of one digit
 
 
-class Judges(Nested):
+class JudgePair(Nested):
     """`judge` decides `accuracy`; `second_judge` shows how much that depends on the judge."""
 
     judge: JudgeSettings = JudgeSettings(
@@ -126,7 +126,7 @@ class SpeechSettings(Nested):
     dla_tuned: TunedSettings = TunedSettings.model_validate(
         {**_HALF_THE_EPOCHS, "backfit": {"learning_rate": 0.08, "dropout": 0.15}}
     )
-    judges: Judges = Judges.model_validate(
+    judges: JudgePair = JudgePair.model_validate(
         {
             "judge": {"epochs": 100, "learning_rate": 0.05, "dropout": 0.2, "distortion": 0.4},
             "second_judge": {"epochs": 60},
@@ -177,7 +177,7 @@ class AssociationSettings(Nested):
     repeats_per_job: Count = 1
     examples: Examples = Examples(train=100, valid=50, test=100)
     models: Models = Models()
-    judges: Judges = Judges()
+    judges: JudgePair = JudgePair()
     noise: NoiseSettings = NoiseSettings()
     unpaired: UnpairedSettings = UnpairedSettings()
     speech: SpeechSettings = SpeechSettings()

@@ -9,7 +9,7 @@ import numpy as np
 from crosswire import storage
 from crosswire.compute.randomness import address_generator
 from crosswire.data.copies import row_keys
-from crosswire.data.dealing import Positions
+from crosswire.data.dealing import Positions, ranks_within
 from crosswire.data.rows import read_rows
 from crosswire.data.splits import SPLITS
 from crosswire.errors import InputError
@@ -88,9 +88,7 @@ class Groups(NamedTuple):
         """These groups' rows in a random order, in which any first few hold each class's share."""
         rows = generator.permutation(np.flatnonzero(np.isin(self.groups, groups)))
         labels = self.labels[rows]
-        counts, place = np.bincount(labels), np.empty(len(rows))
-        ranks = np.arange(len(rows)) - np.repeat(np.cumsum(counts) - counts, counts)
-        place[np.argsort(labels, kind="stable")] = ranks / np.repeat(counts, counts)
+        place = ranks_within(labels) / np.bincount(labels)[labels]
         return rows[np.argsort(place, kind="stable")]
 
 

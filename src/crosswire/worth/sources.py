@@ -1,13 +1,12 @@
 """The rows that a start is trained on, and how far they can be compressed."""
 
 import lzma
-from collections.abc import Sequence
 from math import prod
 from pathlib import Path
 
 import numpy as np
 
-from crosswire.data.layout import Layout
+from crosswire.data.layout import Layout, fits
 from crosswire.data.rows import Rows, spans
 from crosswire.data.screening import Mask
 from crosswire.errors import InputError
@@ -15,10 +14,6 @@ from crosswire.errors import InputError
 MOST_GENERATED_ROWS = 24_000
 _COMPRESSED_VALUES = 1 << 19
 _LEVELS_A_DEVIATION = 32
-
-
-def picture_layout(shape: Sequence[int]) -> Layout:
-    return Layout(tuple(shape), "cyx"[-len(shape) :].rjust(len(shape), "c"))
 
 
 def source_rows(patches: Path, most: int, like: Layout, left_out: Mask | None) -> Rows:
@@ -30,8 +25,7 @@ def source_rows(patches: Path, most: int, like: Layout, left_out: Mask | None) -
             "the target holds all this source's files or rows; give it data of its own"
         )
     chosen = np.sort(np.random.default_rng(0).permutation(usable)[:most])
-    flat = 1 in (len(layout.shape), len(like.shape)) and prod(layout.shape) == prod(like.shape)
-    if flat or layout.shape == like.shape:
+    if fits(layout.shape, like.shape):
         return np.asarray(rows[chosen])
     parts = spans(len(chosen), max(rows.shape[1], prod(like.shape)))
     return np.concatenate([layout.resize(rows[chosen[part]], like) for part in parts])
