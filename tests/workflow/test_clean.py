@@ -78,3 +78,14 @@ def test_nothing_is_deleted_under_a_live_run(built, clean, lock):
     with file_lock(built / ".snakemake/runs" / lock):
         assert "run is using" in clean("--yes", succeeds=False)
     assert files(built) == before
+
+
+def test_trained_seeds_stay_until_a_larger_block_has_taken_them_over(built, clean):
+    models = files(built, "seeds*.npz")
+    built.configure(transfer={"seeds": 2})
+    clean("--yes")
+    assert files(built, "seeds*.npz") == models
+    built.run("results/runs/layerwise/audio+images/seed1.npz")
+    before = built.plan()
+    assert "audio.1/images.1/seeds0-0" in clean("--yes")
+    assert built.plan() == before

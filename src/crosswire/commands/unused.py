@@ -20,7 +20,7 @@ _CHECKPOINT = re.compile(r"results/checkpoints/[0-9a-f]{12}")
 _SAVED_STATE = re.compile(r"\d+\.npz|\.\w+\.partial\.npz")
 _PLACES = ("source", "table")  # the keys of a data set that name files
 _STAMP = ".snakemake_timestamp"  # in every folder that is an output
-_UNDECLARED = {"association_study": ["dla.npz", "dla_tuned.npz"]}  # only of the first repeat
+_UNDECLARED = {"association_study": ["dla.npz", "dla_tuned.npz"]}  # not every study has both
 
 
 class Leftover(NamedTuple):
@@ -39,6 +39,9 @@ class Survey:
         used = with_their_inputs([*self._targets(), *self._built(), *self._unfinished()])
         kept = {Path(path) for recipe in used for path in recipe.outputs}
         kept |= {checkpoint_of(recipe.key, recipe.outputs) for recipe in used}
+        # A block of another number of seeds saves the training of a block that is yet to be made.
+        missing = (r.plan for r in used if not Path(r.outputs[0]).exists())
+        kept |= {Path(path) for plan in missing if plan.done for path in plan.done(Path())}
         sources = list(self._sources())
         return [
             each

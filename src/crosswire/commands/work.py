@@ -12,6 +12,7 @@ from crosswire.pipeline import timing
 from crosswire.pipeline.gpus import usable_gpus
 from crosswire.pipeline.loaded import Loaded
 from crosswire.pipeline.recipes import Recipe
+from crosswire.pipeline.wildcards import parse_seeds
 
 
 class Task(NamedTuple):
@@ -106,8 +107,17 @@ class Work:
         )
         fixed = timing.Effort(seconds=timing.SCHEDULING + starting + timing.FIGURE * figures)
         machine = self.machine.with_gpu() if self._takes_gpu(job) else self.machine
-        work = machine.seconds(recipe.plan.request.whole_effort())
+        work = machine.seconds(recipe.plan.request.whole_effort()) * _share_to_do(job)
         return self.machine.seconds(fixed) + float(work / job.threads**timing.THREADING)
+
+
+def _share_to_do(job: Any) -> float:
+    """Some of a block's seeds may be trained already, in a block of another size."""
+    if not (done := job.input.get("done")):
+        return 1
+    wanted = set(parse_seeds(job.wildcards.seeds))
+    held = (parse_seeds(Path(path).name.removeprefix("seeds").partition(".")[0]) for path in done)
+    return len(wanted.difference(*held)) / len(wanted)
 
 
 def _memory(task: Task) -> float:

@@ -2,6 +2,7 @@
 
 import os
 from dataclasses import replace
+from functools import cache
 from itertools import pairwise
 from math import ceil, prod
 from pathlib import Path
@@ -28,6 +29,13 @@ def machine_memory() -> float:
     return min(machine, float(limit.replace("max", "inf")))
 
 
+@cache
+def _reading(*paths: Path) -> Effort:
+    within = [Path(file) for path in paths if path.is_dir() for _, file in walk(path)]
+    sizes = [path.stat().st_size for path in [*paths, *within] if path.is_file()]
+    return Effort(seconds=timing.SOURCE_BYTE * sum(sizes) + timing.SOURCE_FILE * len(sizes))
+
+
 class Request(NamedTuple):
     memory: dict[str, float] = {}  # bytes, by the settings that they grow with  # noqa: RUF012
     effort: Effort = Effort()
@@ -42,10 +50,7 @@ class Request(NamedTuple):
     def whole_effort(self, root: Path = Path()) -> Effort:
         """With the reading of its source, whose size is looked up only now."""
         paths = catalogue.locate(self.source, root / "resources") if self.source else []
-        within = [Path(file) for path in paths if path.is_dir() for _, file in walk(path)]
-        sizes = [path.stat().st_size for path in [*paths, *within] if path.is_file()]
-        reading = timing.SOURCE_BYTE * sum(sizes) + timing.SOURCE_FILE * len(sizes)
-        return self.effort + Effort(seconds=reading)
+        return self.effort + _reading(*filter(Path.exists, paths))
 
     def minutes(self, device: str, root: Path = Path()) -> int:
         """The limit to ask a cluster for."""

@@ -22,8 +22,8 @@ STEP = {
     "rbm": (14, 100),
     "forward": (4, 0),
 }
-WHITENING = {"none": 0, "zca": 14, "pca": 14, "ica": 2000}  # for each row and pair of values
-DECOMPOSING = 30  # for the cube of a matrix's width
+WHITENING = {"none": 0, "zca": 4, "pca": 4, "ica": 2000}  # for each row and pair of values
+DECOMPOSING = 20  # for the cube of a matrix's width
 
 # Seconds on the reference machine.
 LOADING = 1.5  # of Snakemake and the workflow
@@ -36,7 +36,7 @@ UPDATE = {"cpu": 3e-6, "cuda": 4e-6}
 TRIAL = 2e-3  # to set up one run of the worth study's search
 LINEAR_FIT = 0.02  # of the worth study's linear arm, and ten times that with labels
 
-THREADING = 0.6  # a job with N threads is N to this power times as fast
+THREADING = 0.75  # a job with N threads is N to this power times as fast
 PROCESS_BYTES = 2e8  # the interpreter and its libraries
 
 # A cluster's limit. Its node may be slow or busy, and a job may have to compile the kernels first.
