@@ -10,8 +10,11 @@ from matplotlib.text import Text
 logger = logging.getLogger(__name__)
 
 
-def cover_every_character(figure: Figure) -> None:
-    """Let the figure's texts fall back on the installed fonts that have their characters."""
+def cover_every_character(figure: Figure) -> bool:
+    """Let the figure's texts fall back on the installed fonts that have their characters.
+
+    Returns whether any was needed.
+    """
     for axes in figure.axes:  # a tick has no text until it is asked for
         axes.get_xticklabels(), axes.get_yticklabels()
     texts = figure.findobj(Text)
@@ -32,6 +35,7 @@ def cover_every_character(figure: Figure) -> None:
             "not. Install one, such as Noto Sans CJK.",
             "".join(sorted(missing)),
         )
+    return len(families) > 1
 
 
 def _plainest_first(path: str) -> tuple[bool, bool, str]:

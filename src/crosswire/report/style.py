@@ -22,6 +22,7 @@ DIVERGING = "PuOr"
 
 matplotlib.rcParams.update(
     {
+        "axes.formatter.useoffset": False,
         "axes.prop_cycle": f"cycler(color={COLOURS})",
         "axes.spines.right": False,
         "axes.spines.top": False,
@@ -29,7 +30,6 @@ matplotlib.rcParams.update(
         "figure.titlesize": 11,
         "font.size": 9,
         "legend.frameon": False,
-        "pdf.fonttype": 42,  # journals refuse Type 3 fonts
         "savefig.dpi": 150,
         "svg.fonttype": "none",  # text that can be searched, in any script
     }
@@ -43,13 +43,17 @@ def new_figure(width: float, height: float) -> Figure:
 
 def save_figure(figure: Figure, path: Path, caption: Caption) -> None:
     """Write `path` as .png, as .pdf and for the page. No date makes equal figures differ."""
-    cover_every_character(figure)
+    # Journals refuse Type 3 fonts, but most fonts for other scripts cannot be embedded as Type 42.
+    kind = 3 if cover_every_character(figure) else 42
     title, words = caption.title, " ".join(caption.key)
     for suffix, metadata in (
         (".png", {"Title": title, "Description": words}),
         (".pdf", {"Title": title, "Subject": words, "CreationDate": None}),
     ):
-        with atomic(path.with_suffix(suffix)) as partial:
+        with (
+            atomic(path.with_suffix(suffix)) as partial,
+            matplotlib.rc_context({"pdf.fonttype": kind}),
+        ):
             figure.savefig(partial, metadata=metadata)
         figure.set_layout_engine("none")  # laid out once
     write_for_page(path, caption, svg=_svg(figure, title))

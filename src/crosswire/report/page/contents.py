@@ -22,7 +22,7 @@ _MOST_NAMED_PAIRS = 2
 _LEFT_OUT = (
     "This page is made to be passed on, so it leaves out pictures, file names and paths of the "
     "study's own data, and pictures of what the networks learned from them. The figures are in "
-    "results/figures, and `report: {show_data: true}` puts them here."
+    "results/figures, and the setting report.show_data puts them here."
 )
 _LABELLED = (
     "For a target with labels, they go on to learn those, and the error is the share of examples "

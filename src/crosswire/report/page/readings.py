@@ -86,7 +86,9 @@ def _effect(source: str, target: str, rows: Sequence[Any]) -> str:
 
 def _against_linear(source: str, target: str, own: Any, linear: Sequence[Any]) -> str:
     labelled, first, last = own.outcome == "classification", linear[0], linear[-1]
-    method = "a logistic regression" if labelled else "PCA or a cosine transform"
+    method = (
+        "a logistic regression, with or without PCA," if labelled else "PCA or a cosine transform"
+    )
     ratio = (
         f"{last.fresh_error / last.error:.2f} times its error" if last.error else "no less error"
     )
