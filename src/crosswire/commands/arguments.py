@@ -1,7 +1,6 @@
 """From a command's arguments to Snakemake's."""
 
 import argparse
-import os
 import sys
 from collections.abc import Sequence
 from pathlib import Path
@@ -41,7 +40,10 @@ def asking(options: argparse.Namespace) -> list[str]:
 
 def stream(arguments: Sequence[str]) -> None:
     """Become Snakemake, so that the output, the signals and the exit status are its own."""
-    os.execv(sys.executable, [sys.executable, "-m", "snakemake", *arguments])
+    from snakemake.cli import main
+
+    sys.argv[1:] = arguments  # where the workflow looks for arguments that would be lost
+    main()
 
 
 def _found(argument: str, study: Path) -> str:
