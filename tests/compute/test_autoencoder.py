@@ -1,5 +1,7 @@
 """The plain step against finite differences, and the fused kernels against the plain step."""
 
+from unittest.mock import patch
+
 import numpy as np
 import pytest
 from scipy.special import expit
@@ -7,6 +9,7 @@ from scipy.special import expit
 from crosswire.compute.backend import Denoiser
 from crosswire.learners.stack import Stack
 from crosswire.metrics import stack, stack_clean, top_layer
+from crosswire.models import masked
 from crosswire.models.autoencoder import Autoencoder
 from crosswire.models.learner import Design
 from crosswire.models.network import Layer
@@ -31,8 +34,8 @@ def train_epoch(model, *arguments):
 
 
 def plain_epoch(model, *arguments):
-    model._as_fused = lambda optimiser: None
-    return train_epoch(model, *arguments)
+    with patch.object(masked, "FUSED_FOR", "another step"):
+        return train_epoch(model, *arguments)
 
 
 def epoch_inputs(model, samples, shared=True):
@@ -101,7 +104,7 @@ def test_a_fused_epoch_equals_the_plain_steps(backend, cpu, inputs, hidden, batc
 
 
 @pytest.mark.parametrize(
-    ("inputs", "hidden", "batch", "kind"), [(200, 260, 128, 2), (30, 520, 2, 0)]
+    ("inputs", "hidden", "batch", "kind"), [(200, 260, 128, 2), (30, 520, 2, 0), (803, 330, 5, 0)]
 )
 def test_the_cpus_other_panels(cpu, inputs, hidden, batch, kind):
     test_a_fused_epoch_equals_the_plain_steps(cpu, cpu, inputs, hidden, batch, kind, tied=False)

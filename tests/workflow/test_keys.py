@@ -82,7 +82,7 @@ def test_an_edited_metric_only_scores_again(rekeyed):
             ("settings/training.py", "batch_size: Count = 16", "batch_size: Count = 15"),
             "train",
         ),
-        (("models/network.py", "return outputs - targets", "return targets - outputs"), "train"),
+        (("models/network.py", "= outputs - targets", "= targets - outputs"), "train"),
         (("learners/stack.py", "np.sqrt(6 /", "np.sqrt(5 /"), "train"),
         (("compute/adam.py", "0.999", "0.99"), "train"),
         (("compute/cpu/jit.py", '"arcp"', '"afn"'), "train"),

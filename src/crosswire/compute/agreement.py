@@ -14,10 +14,14 @@ from numpy.typing import NDArray
 from crosswire.compute.backend import (
     ACTIVATIONS,
     Activation,
+    AnnealedRBM,
     Array,
     Backend,
+    Backpropagation,
     Batch,
     Denoiser,
+    Descent,
+    FusedLayer,
     Loss,
     Moments,
     Parameter,
@@ -82,7 +86,6 @@ def _dense(backend: Backend, width: int, transposed: bool) -> Results:
     chances, sample = backend.dense_sample(*layer, keys)
     results: Results = {name: backend.dense(*layer, name) for name in ACTIVATIONS}
     results["gelu"], results["slopes"] = backend.dense_gelu(*layer)
-    results["times"] = backend.dense_times(*layer[:2], draw(_SEEDS, rows, width))
     # Rounding may flip a draw, so each back end's sample is held to its own chances.
     return results | {"chances": chances, "sample": sample - backend.sample(chances, keys)}
 
@@ -129,12 +132,6 @@ def _descend_adam(backend: Backend) -> Results:
     return {name: backend.xp.stack([*each]) for name, each in moved.items()}
 
 
-def _residuals(backend: Backend) -> Results:
-    draw = _drawing(backend)
-    differences, squares = backend.residuals(draw(_SEEDS, 11, 301), draw(1, 11, 301), 2)
-    return {"differences": differences, "squares": squares}
-
-
 def _replayed_steps(backend: Backend) -> Results:
     draw, samples, inputs, hidden = _drawing(backend), 14, 37, 21
     data, weights = draw(1, samples, inputs, low=0, high=1), Parameter(draw(_SEEDS, inputs, hidden))
@@ -147,6 +144,29 @@ def _replayed_steps(backend: Backend) -> Results:
     for _ in range(3):  # a GPU runs the steps, then records them, then replays them
         run_epoch(*_epoch_inputs(backend, samples), 0.1)
     return {"weights": weights.value}
+
+
+def _replayed_adam(backend: Backend) -> Results:
+    """A recording must count its steps on the device, and move a bias on its own too."""
+    draw, samples, inputs, hidden = _drawing(backend), 14, 37, 21
+    data, steps = draw(1, samples, inputs, low=0, high=1), backend.array(np.zeros(_SEEDS))
+    weights, bias = (
+        Moments(*(draw(_SEEDS, rows, hidden, low=low) for low in (-0.2, -0.2, 0.01)))
+        for rows in (inputs, 1)
+    )
+
+    def step(batch: Batch) -> None:
+        steps[...] += 1
+        visible = backend.take(data, batch.rows)
+        deltas, _ = backend.dense_gelu(visible, weights.value, bias.value[:, 0])
+        backend.descend_adam(weights, visible, deltas, batch.rate, steps, decay=0.1)
+        ones = backend.xp.ones((*deltas.shape[:2], 1), np.float32)
+        backend.descend_adam(bias, ones, deltas, batch.rate, steps)
+
+    run_epoch = backend.loop(step, 9)
+    for _ in range(3):
+        run_epoch(*_epoch_inputs(backend, samples), 0.02)
+    return {"weights": backend.xp.stack([*weights]), "bias": backend.xp.stack([*bias])}
 
 
 def _interpolate(backend: Backend) -> Results:
@@ -169,7 +189,7 @@ def _checks(backend: Backend) -> Iterator[tuple[str, Check, Backend]]:
             yield "a step of descent", partial(_descend, width=width), tiled
     yield "a step of Adam", _descend_adam, backend
     yield "replayed steps", _replayed_steps, backend
-    yield "residuals", _residuals, backend
+    yield "replayed steps of Adam", _replayed_adam, backend
     yield "interpolation", _interpolate, backend
 
 
@@ -192,7 +212,20 @@ def require_agreement(backend: Backend, reference: Backend) -> None:
             )
 
 
+def _compile_the_rest(backend: Backend) -> None:
+    """No GPU has these kernels, so no check runs them."""
+    draw = _drawing(backend)
+    layer = FusedLayer([draw(_SEEDS, 3, 3)], [draw(_SEEDS, 3)], "linear", False, 0)
+    descent, data = Descent(draw(_SEEDS), False, 0, 0, 0), draw(1, 2, 3)
+    task = Backpropagation([layer], descent, "squared", data, data, np.zeros(_SEEDS))
+    if loop := backend.fused_loop(task, 2):
+        loop(*_epoch_inputs(backend, 2), 0.1)
+    machine = AnnealedRBM(draw(1, 3, 3), draw(1, 3), draw(1, 3), draw(1, 3))
+    backend.fused_annealing(machine, data, backend.row_keys(backend.keys([0]), 2), np.arange(2))
+
+
 if __name__ == "__main__":
     from crosswire.compute import select
 
     require_agreement(select("cpu"), select("cpu"))
+    _compile_the_rest(select("cpu"))

@@ -20,9 +20,14 @@ from crosswire.errors import InputError
 
 Array = Any  # a NumPy or a CuPy array, by back end
 Activation = Literal["linear", "sigmoid", "relu"]
+Unit = Activation | Literal["gelu"]
 Loss = Literal["squared", "cross_entropy"]
+# `cross_entropy` needs sigmoid outputs, and `softmax` linear ones.
+Objective = Loss | Literal["half_squared", "softmax"]
 
 ACTIVATIONS: tuple[Activation, ...] = ("linear", "sigmoid", "relu")
+UNITS: tuple[Unit, ...] = (*ACTIVATIONS, "gelu")
+OBJECTIVES: tuple[Objective, ...] = ("squared", "cross_entropy", "softmax")  # that can be fused
 
 
 class Batch(NamedTuple):
@@ -71,6 +76,51 @@ class Denoiser(NamedTuple):
     @property
     def tied(self) -> bool:
         return self.decoder is self.encoder
+
+
+class FusedLayer(NamedTuple):
+    """A layer as the fused kernels see it. Each array is C-ordered, with its moments after it."""
+
+    weights: Sequence[Array]  # (S, inputs, outputs), or (S, outputs, inputs) if `transposed`
+    bias: Sequence[Array]
+    activation: Unit
+    transposed: bool
+    corruption: float  # of what enters it
+
+
+class Descent(NamedTuple):
+    """An optimiser as the fused kernels see it. It is Adam if each array has two moments."""
+
+    steps: Array  # (S,): those taken so far, if it `counts_steps`
+    counts_steps: bool
+    warmup: int
+    momentum: float
+    decay: float
+
+
+class Backpropagation(NamedTuple):
+    """A network that learns to give `targets` from masked `data`."""
+
+    layers: Sequence[FusedLayer]
+    descent: Descent
+    objective: Objective
+    data: Array  # (S or 1, samples, inputs)
+    targets: Array
+    total: Array  # (S,), to which the losses are added
+
+
+class AnnealedRBM(NamedTuple):
+    """A binary machine of one seed as the fused kernels see it."""
+
+    weights: Array  # (1, visible, hidden)
+    hidden_bias: Array
+    base: Array  # the visible biases at a heat of 0
+    shift: Array  # what a heat of 1 adds to them
+
+
+def softplus(xp: Any, sums: Array) -> Array:
+    """log(1 + exp(sums)), without overflow."""
+    return xp.maximum(sums, 0) + xp.log1p(xp.exp(-xp.minimum(abs(sums), 30)))
 
 
 def product_shape(inputs: Array, weights: Array) -> tuple[int, int, int]:
@@ -133,19 +183,6 @@ class Backend(ABC):
         """A layer of GELU units, and their slopes."""
         sums = self.dense(inputs, weights, bias)
         return value_and_slope(sums, 0.5 + 0.5 * self.xp.tanh(0.5 * gate_input(sums)))
-
-    def dense_times(self, inputs: Array, weights: Array, factors: Array) -> Array:
-        """(inputs @ weights) * factors."""
-        products = self.dense(inputs, weights)
-        products *= factors
-        return products
-
-    def residuals(self, outputs: Array, targets: Array, gain: float = 1) -> tuple[Array, Array]:
-        """gain * (outputs - targets), and each sample's sum of squared differences."""
-        differences = outputs - targets
-        squares = (differences * differences).sum(-1)
-        differences *= np.float32(gain)
-        return differences, squares
 
     @abstractmethod
     def descend(
@@ -260,3 +297,13 @@ class Backend(ABC):
         Equal, within rounding, to `loop` over the autoencoder's step. Does nothing and returns
         None where the layer's shape does not suit the kernel.
         """
+
+    def fused_loop(self, task: Backpropagation, batch_size: int) -> Loop | None:
+        """A faster `loop` over the network's step, equal within rounding, if there is one."""
+        return None
+
+    def fused_annealing(
+        self, machine: AnnealedRBM, visible: Array, keys: Array, heats: NDArray[Any]
+    ) -> NDArray[np.float64] | None:
+        """Each chain's log weight, as by models/likelihood.py's steps, if there is a kernel."""
+        return None

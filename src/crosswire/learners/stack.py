@@ -7,12 +7,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from crosswire.compute.backend import Array, Backend, Batch, Loop
+from crosswire.compute.backend import Array, Backend, Objective, Unit
 from crosswire.compute.randomness import address_generator
 from crosswire.models.autoencoder import Autoencoder, BoltzmannLayer
 from crosswire.models.learner import OPTIMISER, Design, Epoch, Examples, Learner
 from crosswire.models.loop import State, prefixed
-from crosswire.models.network import Layer, Network, Objective, Unit, softmax
+from crosswire.models.masked import Epochs, MaskedTraining
+from crosswire.models.network import Layer, Network, softmax
 from crosswire.models.optimisers import Adam, Momentum, Optimiser
 from crosswire.models.schedules import WHOLE
 from crosswire.models.stack import layer_weights, named
@@ -40,8 +41,7 @@ class Stack(Learner):
             name = settings.optimiser if design.schedule == JOINT else settings.fine_tuning[0]
             self.optimisers[WHOLE] = self._optimiser(name, self._whole)
         self._name_arrays()
-        self._total = backend.xp.zeros(len(design.seeds))
-        self._looping: tuple[Examples, Loop] | None = None
+        self._looping: tuple[Examples, Epochs] | None = None
 
     def share_first_layer(self, other: "Stack") -> None:
         self.layers[0], self.optimisers[0] = other.layers[0], other.optimisers[0]
@@ -59,24 +59,12 @@ class Stack(Learner):
         # A GPU records a loop's steps, so it is kept for as long as the examples stay.
         if self._looping is None or self._looping[0] is not epoch.examples:
             self._looping = epoch.examples, self._end_to_end(epoch.examples)
-        self._total[...] = 0
-        self._looping[1](epoch.order, epoch.keys, epoch.turn.rate)
-        return self._total.copy()
+        return self._looping[1](epoch.order, epoch.keys, epoch.turn.rate)
 
-    def _end_to_end(self, examples: Examples) -> Loop:
-        # The step does not hold the learner, whose memory is then free as soon as it is dropped.
-        backend, network, layers, total = self.backend, self._whole, self.layers, self._total
-        objective, optimiser = self._objective, self.optimisers[WHOLE]
-
-        def step(batch: Batch) -> None:
-            inputs = backend.take(examples.rows, batch.rows)
-            targets = (
-                backend.take(examples.labels, batch.rows) if objective == "softmax" else inputs
-            )
-            gates = [layer.mask(batch.keys, depth) for depth, layer in enumerate(layers)]
-            network.step(inputs, targets, objective, gates, optimiser, batch.rate, total)
-
-        return backend.loop(step, self.settings.batch_size)
+    def _end_to_end(self, examples: Examples) -> Epochs:
+        targets = examples.labels if self.design.classes else examples.rows
+        learning = self._whole, self.design.corruptions, self._objective, self.optimisers[WHOLE]
+        return MaskedTraining(*learning, examples.rows, targets).epochs(self.settings.batch_size)
 
     def encode(self, inputs: Array) -> Array:
         for layer in self.layers:

@@ -1,26 +1,17 @@
 """One layer of a stack, which learns as a denoising autoencoder (Vincent et al. 2008) or an RBM."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
-from crosswire.compute.backend import Array, Backend, Batch, Denoiser, Loss
+from crosswire.compute.backend import Array, Backend, Denoiser, Loss
+from crosswire.models.masked import MaskedTraining, masks
 from crosswire.models.network import Layer, Network
-from crosswire.models.optimisers import Momentum, Optimiser
+from crosswire.models.optimisers import Optimiser
 from crosswire.models.rbm import RBM
 from crosswire.models.stack import Weights
-from crosswire.models.step_source import source_digest
 
-# `step_digest()` when the fused kernels were last shown to agree with the step. After an edit to
-# the step they are not used, until they are brought in line and this is renewed.
-FUSED_FOR = "a4277d57cdcb"
 _ROWS_FOR_AN_RBMS_LOSS = 1000
-
-
-def masks(backend: Backend, keys: Array, units: int, share: float, stream: int = 0) -> Array | None:
-    """Gates that zero each of a layer's inputs with probability `share`."""
-    return backend.uniform(keys, units, stream) >= np.float32(share) if share else None
 
 
 class Autoencoder:
@@ -42,8 +33,8 @@ class Autoencoder:
         self.unmasked_scale = np.float32(1 - corruption if scale_unmasked else 1)
         self._codes: dict[int, tuple[Array, Array]] = {}
 
-    def mask(self, keys: Array, stream: int = 0) -> Array | None:
-        return masks(self.backend, keys, self.weights.encoder.shape[1], self.corruption, stream)
+    def mask(self, keys: Array) -> Array | None:
+        return masks(self.backend, keys, self.weights.encoder.shape[1], self.corruption)
 
     def encode(self, inputs: Array, keys: Array | None = None) -> Array:
         """The code of `inputs`, masked by row `keys` if there are any."""
@@ -68,10 +59,6 @@ class Autoencoder:
         """(seeds, samples): the loss of reconstructing `inputs` from their masked selves."""
         return self.network.loss(inputs, inputs, self.objective, [self.mask(keys)])
 
-    def step(self, data: Array, batch: Batch, optimiser: Optimiser, total: Array) -> None:
-        clean, gates = self.backend.take(data, batch.rows), [self.mask(batch.keys)]
-        self.network.step(clean, clean, self.objective, gates, optimiser, batch.rate, total)
-
     def train(
         self,
         data: Array,
@@ -82,22 +69,20 @@ class Autoencoder:
         optimiser: Optimiser,
     ) -> Array:
         """Visit the rows of `data` in `order`, and return each seed's summed loss."""
-        if layer := self._as_fused(optimiser):
+        task = MaskedTraining(
+            self.network, [self.corruption], self.objective, optimiser, data, data
+        )
+        if layer := self._as_denoiser(task):
             total = self.backend.denoising_epoch(layer, data, order, keys, batch_size, rate)
             if total is not None:
                 return total
-        total = self.backend.xp.zeros(len(order))
-        run = self.backend.loop(lambda batch: self.step(data, batch, optimiser, total), batch_size)
-        run(order, keys, rate)
-        return total
+        return task.epochs(min(batch_size, order.shape[1]))(order, keys, rate)
 
-    def _as_fused(self, optimiser: Optimiser) -> Denoiser | None:
-        """The fused kernels' one case: sigmoid units under plain SGD, by the step as it was."""
-        plain = type(optimiser) is Momentum and not (
-            optimiser.momentum or optimiser.decay or optimiser.warmup
-        )
-        output = self.decoder.activation
-        if plain and self.encoder.activation == "sigmoid" and step_digest(type(self)) == FUSED_FOR:
+    def _as_denoiser(self, task: MaskedTraining) -> Denoiser | None:
+        """The thesis's case, sigmoid units under plain SGD, has a kernel of its own."""
+        optimiser, output = task.optimiser, self.decoder.activation
+        plain = not (optimiser.moments or optimiser.decay or optimiser.warmup)
+        if plain and self.encoder.activation == "sigmoid" and task.may_be_fused:
             return Denoiser(*self.weights, self.corruption, output, self.objective)  # type: ignore[arg-type]
         return None
 
@@ -123,17 +108,3 @@ class BoltzmannLayer(Autoencoder):
         # The steps descend no loss that they could add up.
         sample = backend.take(data, backend.array(order[:, :_ROWS_FOR_AN_RBMS_LOSS], np.int32))
         return self.loss(sample, keys).mean(-1) * order.shape[1]
-
-
-def step_functions(layer: type[Autoencoder] = Autoencoder) -> tuple[Any, ...]:
-    """Everything above the back end that a step of the fused case runs."""
-    return (
-        *(layer.step, layer.mask, masks, Layer.matrix.fget),  # type: ignore[attr-defined]
-        *(Network.step, Network._forward, Network._activate, Network._loss, Network._descend),
-        *(Momentum.begin_step, Momentum.descend, Momentum.descend_bias),
-        *(Momentum._with_moments, Momentum._move, Network._output_delta),
-    )
-
-
-def step_digest(layer: type[Autoencoder] = Autoencoder) -> str:
-    return source_digest(step_functions(layer))

@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from crosswire.compute.backend import Array, Batch
+from crosswire.compute.backend import Array, Batch, Objective
 from crosswire.models.draws import Draws
 from crosswire.models.loop import InPlace, prefixed
-from crosswire.models.network import Network, Objective
+from crosswire.models.network import Network
 from crosswire.models.optimisers import Momentum
 from crosswire.settings.memory import FitSettings
 

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from crosswire.compute.backend import Activation, Array, Backend
 from crosswire.errors import InputError
 from crosswire.models.loop import InPlace, State
+from crosswire.models.network import squared_errors
 from crosswire.models.schedules import Turn
 from crosswire.settings.training import TrainingSettings
 
@@ -100,7 +101,7 @@ class Learner(InPlace, ABC):
         def errors(rows: slice) -> Array:
             inputs = data[:, rows]
             code = self.encode_masked(inputs, rows) if masked else self.encode(inputs)
-            return self.backend.residuals(self.decode(code), inputs)[1]
+            return squared_errors(self.decode(code), inputs)
 
         return self.mean_over(data, errors)
 

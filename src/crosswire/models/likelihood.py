@@ -12,10 +12,13 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import logit, logsumexp
 
-from crosswire.compute.backend import Array
+from crosswire.compute.backend import AnnealedRBM, Array, softplus
 from crosswire.models.learner import chunks
 from crosswire.models.rbm import RBM
+from crosswire.models.step_source import source_digest
 
+# `steps_digest()` when the fused kernel was last shown to agree with the steps, as in masked.py.
+FUSED_FOR = "aa8f06d03d66"
 MOST_EXACT_UNITS = 24
 _VALUES_AT_ONCE = 1 << 18
 _RAREST = 1e-3  # a base model that rules a value out could never reach a row that has it
@@ -80,13 +83,24 @@ class Annealing:
 
     def _log_weights(self, visible: Array, heats: Array, first: int = 0) -> NDArray[np.float64]:
         """For each chain, the log of its estimate of the last model's sum over the first's."""
-        machine, backend, xp = self.machine, self.backend, self.backend.xp
+        machine, backend = self.machine, self.backend
         keys = backend.row_keys(self.keys, first + visible.shape[1], first)
-        shift, total = machine.visible_bias - self.base, xp.zeros(visible.shape[1])
+        shift = machine.visible_bias - self.base
+        if not machine.gaussian and steps_digest() == FUSED_FOR:
+            fused = AnnealedRBM(machine.weights, machine.hidden_bias, self.base, shift)
+            if (weights := backend.fused_annealing(fused, visible, keys, heats)) is not None:
+                return weights
+        return self._steps(visible, keys, heats, shift)
+
+    def _steps(
+        self, visible: Array, keys: Array, heats: Array, shift: Array
+    ) -> NDArray[np.float64]:
+        machine, backend, xp = self.machine, self.backend, self.backend.xp
+        total = xp.zeros(visible.shape[1])
         constant = ((self.base**2 - machine.visible_bias**2) / 2).sum() * machine.gaussian
         for step, (before, heat) in enumerate(pairwise(heats), start=1):
             sums = backend.dense(visible, machine.weights, machine.hidden_bias)
-            gains = _softplus(xp, heat * sums) - _softplus(xp, before * sums)
+            gains = softplus(xp, heat * sums) - softplus(xp, before * sums)
             total += (gains.sum(-1) + (heat - before) * ((visible * shift).sum(-1) + constant))[0]
             hidden = backend.sample(_sigmoid(xp, heat * sums), keys, 2 * step)
             pulls = backend.dense(hidden, machine.weights.mT, shift)
@@ -99,17 +113,17 @@ class Annealing:
         return self.backend.sample(_sigmoid(self.backend.xp, sums), keys, stream)
 
 
+def steps_digest() -> str:
+    return source_digest((Annealing._steps, Annealing._visible, _sigmoid))
+
+
 def _log_normalisers(machine: RBM, sums: Array, bias: Array) -> Array:
     """The log of the sum over all visible states, given what their units receive with `bias`."""
     if machine.gaussian:
         terms = (sums**2 - bias**2 + np.float32(np.log(2 * np.pi))) / 2
     else:
-        terms = _softplus(machine.backend.xp, sums)
+        terms = softplus(machine.backend.xp, sums)
     return terms.sum(-1, dtype=np.float64)
-
-
-def _softplus(xp: Any, sums: Array) -> Array:
-    return xp.maximum(sums, 0) + xp.log(1 + xp.exp(-xp.minimum(abs(sums), 30)))
 
 
 def _sigmoid(xp: Any, sums: Array) -> Array:

@@ -3,18 +3,14 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import Any, Literal, NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from crosswire.compute.backend import Activation, Array, Backend
+from crosswire.compute.backend import Array, Backend, Objective, Unit, softplus
 from crosswire.models.draws import Draws
 from crosswire.models.optimisers import Optimiser
-
-Unit = Activation | Literal["gelu"]
-# `cross_entropy` needs sigmoid outputs, and `softmax` linear ones.
-Objective = Literal["squared", "half_squared", "cross_entropy", "softmax"]
 
 
 class Layer(NamedTuple):
@@ -102,36 +98,22 @@ class Network:
         """
         signals, slopes, outputs = self._forward(inputs, gates, with_slopes=True)
         # A delta is the loss's gradient with respect to a layer's sums.
-        delta, losses = self._output_delta(outputs, slopes[-1], targets, objective)
+        deltas = [self._output_delta(outputs, slopes[-1], targets, objective)]
         if total is not None:
-            if losses is None:
-                losses = self._loss(signals[-1], outputs, targets, objective)
-            total += losses.sum(-1)
-
-        deltas = [delta]
+            total += self._loss(signals[-1], outputs, targets, objective).sum(-1)
         for layer, slope in zip(self.layers[:0:-1], slopes[-2::-1], strict=True):
-            if slope is None:
-                deltas.insert(0, self.backend.dense(deltas[0], layer.matrix.mT))
-            else:
-                deltas.insert(0, self.backend.dense_times(deltas[0], layer.matrix.mT, slope))
+            arriving = self.backend.dense(deltas[0], layer.matrix.mT)
+            deltas.insert(0, arriving if slope is None else arriving * slope)
 
         self._descend(signals, deltas, optimiser, optimiser.begin_step(rate))
 
     def _output_delta(
         self, outputs: Array, slope: Array | None, targets: Array, objective: Objective
-    ) -> tuple[Array, Array | None]:
-        """The last layer's delta, and each sample's loss where that comes with it."""
+    ) -> Array:
         if objective == "softmax":
-            return softmax(self.backend, outputs) - targets, None
-        if objective == "cross_entropy":
-            return outputs - targets, None
-        delta, squares = self.backend.residuals(
-            outputs, targets, 2 if objective == "squared" else 1
-        )
-        return (
-            delta if slope is None else delta * slope,
-            squares if objective == "squared" else None,
-        )
+            return softmax(self.backend, outputs) - targets
+        delta = 2 * (outputs - targets) if objective == "squared" else outputs - targets
+        return delta if slope is None or objective == "cross_entropy" else delta * slope
 
     def _forward(
         self, signal: Array, gates: Sequence[Array | None], with_slopes: bool = False
@@ -162,15 +144,13 @@ class Network:
     def _loss(self, signal: Array, outputs: Array, targets: Array, objective: Objective) -> Array:
         xp, top = self.backend.xp, self.layers[-1]
         if objective in ("squared", "half_squared"):
-            return self.backend.residuals(outputs, targets)[1] / (
-                1 if objective == "squared" else 2
-            )
+            return squared_errors(outputs, targets) / (1 if objective == "squared" else 2)
         if objective == "softmax":
             sums = outputs - outputs.max(-1, keepdims=True)
             return xp.log(xp.exp(sums).sum(-1)) - (targets * sums).sum(-1)
         # From the sums, since a sigmoid rounds to 1.
         sums = self.backend.dense(signal, top.matrix, top.bias)
-        return (xp.maximum(sums, 0) + xp.log1p(xp.exp(-abs(sums))) - targets * sums).sum(-1)
+        return (softplus(xp, sums) - targets * sums).sum(-1)
 
     def _descend(
         self, signals: Sequence[Array], deltas: Sequence[Array], optimiser: Optimiser, rate: Array
@@ -193,3 +173,9 @@ class Network:
 def softmax(backend: Backend, sums: Array) -> Array:
     powers = backend.xp.exp(sums - sums.max(-1, keepdims=True))
     return powers / powers.sum(-1, keepdims=True)
+
+
+def squared_errors(outputs: Array, targets: Array) -> Array:
+    """For each sample, summed over units."""
+    differences = outputs - targets
+    return (differences * differences).sum(-1)

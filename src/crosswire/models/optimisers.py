@@ -50,17 +50,17 @@ class Optimiser(ABC):
         output_bias: Array | None = None,
     ) -> None:
         """Take a step against the gradient that `Backend.descend` makes of these arguments."""
-        biases = map(self._with_moments, (input_bias, output_bias))
-        self._move(self._with_moments(weights), pair, rate, self.decay, minus, *biases)
+        biases = map(self.with_moments, (input_bias, output_bias))
+        self._move(self.with_moments(weights), pair, rate, self.decay, minus, *biases)
 
     def descend_bias(self, bias: Array, deltas: Array, rate: Array) -> None:
         """Take a step against the batch's mean of `deltas`."""
         # A bias is the weights of an input that is always one.
-        as_weights = [array[:, None] for array in self._with_moments(bias)]
+        as_weights = [array[:, None] for array in self.with_moments(bias)]
         ones = self.backend.xp.ones((*deltas.shape[:2], 1), np.float32)
         self._move(as_weights, (ones, deltas), rate, 0)
 
-    def _with_moments(self, value: Array | None) -> Arrays:
+    def with_moments(self, value: Array | None) -> Arrays:
         return [] if value is None else [value, *self._moments[id(value)]]
 
     @abstractmethod

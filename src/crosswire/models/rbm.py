@@ -57,10 +57,12 @@ class RBM:
         return self.backend.dense_sample(visible, self.weights, self.hidden_bias, keys, stream)
 
     def sample_visible(self, hidden: Array, keys: Array, stream: int = 0) -> Array:
-        mean = self.visible(hidden)
         if self.gaussian:
+            mean = self.visible(hidden)
             return mean + self.backend.normal(keys, mean.shape[-1], stream)
-        return self.backend.sample(mean, keys, stream)
+        return self.backend.dense_sample(hidden, self.weights.mT, self.visible_bias, keys, stream)[
+            1
+        ]
 
     def gibbs(self, visible: Array, keys: Array, steps: int = 1) -> Array:
         """A draw of the visible units after `steps` rounds of block Gibbs sampling."""

@@ -1,43 +1,29 @@
-"""The CPU back end. It uses one core: Snakemake spreads seeds and curricula over the others."""
+"""The CPU back end. Its kernels use as many threads as NumPy's BLAS may, where that pays."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from crosswire.compute.backend import (
-    ACTIVATIONS,
+    UNITS,
     Activation,
+    AnnealedRBM,
     Array,
     Backend,
+    Backpropagation,
     Denoiser,
+    Loop,
     Moments,
     Parameter,
     product_shape,
 )
-from crosswire.compute.cpu import autoencoder, elementwise, layers
+from crosswire.compute.cpu import annealing, autoencoder, elementwise, layers
+from crosswire.compute.cpu.network import NetworkLoop
 
-# Skipping zeros needs an index of the input, which should stay in cache.
-_MOST_SPARSE_ROWS = 1024
-# In larger batches, BLAS gains more by packing its operands than that costs.
-_MOST_UNPACKED_ROWS = 128
-_FEWEST_SPARSE_UNITS = 128
-
-
-def _blas_makes_the_gradient(inputs: tuple[Array, ...], units: int) -> bool:
-    rows = len(inputs[0])
-    may_skip = rows <= _MOST_SPARSE_ROWS and units >= _FEWEST_SPARSE_UNITS
-    return rows > _MOST_UNPACKED_ROWS and not (may_skip and any(map(layers.is_sparse, inputs)))
-
-
-def _blas_makes_the_epoch(inputs: int, hidden: int, batch_size: int) -> bool:
-    """Plain steps also pass over the activations, which only large products make up for."""
-    return batch_size > _MOST_UNPACKED_ROWS and min(inputs, 1024) * hidden * batch_size >= 2**28
-
-
-def _velocity(parameter: Parameter, seed: int) -> Array:
-    velocity = parameter.velocity
-    return np.empty(0, np.float32) if velocity is None else velocity[seed].ravel()
+# Each panel of the denoising kernel passes over the batch's codes. Beyond this, `fused_loop` wins.
+_MOST_CODES_IN_CACHE = 65_535
 
 
 class CpuBackend(Backend):
@@ -59,23 +45,48 @@ class CpuBackend(Backend):
         bias: Array | None = None,
         activation: Activation = "linear",
     ) -> Array:
-        sums = np.empty(product_shape(inputs, weights), np.float32)
+        return self._apply(inputs, weights, bias, activation, None, 0)[0]
+
+    def dense_sample(
+        self, inputs: Array, weights: Array, bias: Array, keys: Array, stream: int = 0
+    ) -> tuple[Array, Array]:
+        return self._apply(inputs, weights, bias, "sigmoid", keys, stream)
+
+    def _apply(
+        self,
+        inputs: Array,
+        weights: Array,
+        bias: Array | None,
+        activation: Activation,
+        keys: Array | None,
+        stream: int,
+    ) -> tuple[Array, Array]:
+        seeds, rows, units = product_shape(inputs, weights)
+        drawn = 0 if keys is None else rows
+        outputs, samples = (np.empty((seeds, count, units), np.float32) for count in (rows, drawn))
         transposed = weights.strides[1] < weights.strides[2]
-        for seed, own_sums in enumerate(sums):
-            left, right = inputs[seed % len(inputs)], weights[seed % len(weights)]
-            if len(left) <= _MOST_SPARSE_ROWS and layers.is_sparse(left := self._operand(left)):
-                stored = self._operand(right.T if transposed else right)
-                layers.sparse_product(own_sums, left, stored, transposed)
-            else:
-                np.matmul(left, right, out=own_sums)
-        bias = np.zeros((len(sums), sums.shape[2]), np.float32) if bias is None else bias
-        elementwise.activate(sums, bias, ACTIVATIONS.index(activation))
-        return sums
+        given = (
+            inputs,
+            weights.mT if transposed else weights,
+            np.zeros((1, units)) if bias is None else bias,
+        )
+        keys = np.empty((1, 0), np.uint32) if keys is None else self.array(keys, np.uint32)
+        if (given[2].shape[1], keys.shape[1]) != (units, drawn):
+            raise ValueError(f"the bias or the keys do not suit outputs of {outputs.shape}")
+        for seed in range(seeds):
+            own_inputs, *layer = (self._operand(each[seed % len(each)]) for each in given)
+            layers.apply(
+                (outputs[seed], samples[seed]),
+                own_inputs,
+                (*layer, UNITS.index(activation), transposed),
+                (keys[seed % len(keys)], stream),
+            )
+        return outputs, samples
 
     def dense_gelu(self, inputs: Array, weights: Array, bias: Array) -> tuple[Array, Array]:
         sums = self.dense(inputs, weights, bias)
         slopes = np.empty_like(sums)
-        elementwise.apply_gelu(sums.ravel(), slopes.ravel())
+        elementwise.apply_gelu(*(each.reshape(-1, sums.shape[2]) for each in (sums, slopes)))
         return sums, slopes
 
     def descend(
@@ -91,24 +102,8 @@ class CpuBackend(Backend):
         momentum: float = 0.0,
         decay: float = 0.0,
     ) -> None:
-        inertia, shrinkage = np.float32(momentum), np.float32(decay)
-        terms = (inputs, deltas, *(minus or (inputs[:, :0], deltas[:, :0])))
-        for seed, value in enumerate(weights.value):
-            own = tuple(self._operand(term[seed % len(term)]) for term in terms)
-            velocity, descent = _velocity(weights, seed), (rate[seed], inertia, shrinkage)
-            samples = np.float32(len(own[0]))
-            if _blas_makes_the_gradient(own[::2], value.shape[1]):
-                gradient = own[0].T @ (own[1] / samples)
-                if minus:
-                    gradient -= own[2].T @ (own[3] / samples)
-                layers.move(value.ravel(), velocity, gradient.ravel(), *descent)
-            else:
-                layers.move_weights(value, velocity, own, *descent)
-            for bias, plus, less in zip((input_bias, output_bias), own[:2], own[2:], strict=True):
-                if bias is not None:
-                    state = bias.value[seed], _velocity(bias, seed)
-                    gradient = (plus.sum(0) - less.sum(0)) / samples
-                    layers.move(*state, gradient, rate[seed], inertia, np.float32(0))
+        moved = [each.arrays if each else None for each in (weights, input_bias, output_bias)]
+        self._descend(moved, (inputs, deltas), minus, rate, rate * 0, momentum, decay)
 
     def descend_adam(
         self,
@@ -123,22 +118,30 @@ class CpuBackend(Backend):
         output_bias: Moments | None = None,
         decay: float = 0.0,
     ) -> None:
-        share = np.float32(1 / deltas.shape[1])
+        moved = [weights, input_bias, output_bias]
+        self._descend(moved, (inputs, deltas), minus, rate, steps, 0, decay)
 
-        def move(moments: Moments, seed: int, gradient: Array, decay: float) -> None:
-            arrays = (array[seed].ravel() for array in moments)
-            elementwise.apply_adam(*arrays, gradient.ravel(), rate[seed], steps[seed], decay)
-
-        for seed in range(len(weights.value)):
-            own = [term[seed % len(term)] for term in (inputs, deltas, *(minus or ()))]
-            gradient = own[0].T @ (own[1] * share)
-            if minus:
-                gradient -= own[2].T @ (own[3] * share)
-            move(weights, seed, gradient, float(decay))
-            for side, bias in enumerate((input_bias, output_bias)):
-                if bias is not None:
-                    terms = own[side] - own[side + 2] if minus else own[side]
-                    move(bias, seed, terms.sum(0) * share, 0.0)
+    def _descend(
+        self,
+        moved: Sequence[Sequence[Array] | None],
+        plus: tuple[Array, Array],
+        minus: tuple[Array, Array] | None,
+        rate: Array,
+        steps: Array,
+        momentum: float,
+        decay: float,
+    ) -> None:
+        """`moved` holds the weights and the two biases, each with its moments."""
+        terms = (*plus, *(minus or (term[:, :0] for term in plus)))
+        for seed in range(len(moved[0][0])):  # type: ignore[index]
+            own = tuple(self._operand(term[seed % len(term)]) for term in terms)
+            weights, *biases = (each and elementwise.addresses(each, seed) for each in moved)
+            rule = tuple(map(np.float32, (rate[seed], steps[seed], momentum)))
+            layers.descend(weights, own, (*rule, np.float32(decay)))
+            for bias, more, less in zip(biases, own[:2], own[2:], strict=True):
+                if bias:
+                    gradient = (more.sum(0) - less.sum(0)) / np.float32(len(more))
+                    elementwise.move(bias, 0, gradient, (*rule, np.float32(0)))
 
     def uniform(self, keys: Array, units: int, stream: int = 0) -> Array:
         draws = np.empty((*keys.shape, units), np.float32)
@@ -152,31 +155,19 @@ class CpuBackend(Backend):
     def denoising_epoch(
         self, layer: Denoiser, data: Array, order: Array, keys: Array, batch_size: int, rate: float
     ) -> Array | None:
-        seeds, inputs, hidden = layer.encoder.shape
-        if _blas_makes_the_epoch(inputs, hidden, batch_size):
+        batch_size = min(batch_size, order.shape[1])
+        if batch_size * layer.encoder.shape[2] > _MOST_CODES_IN_CACHE:
             return None
-        scratch = autoencoder.workspace(inputs, hidden, min(batch_size, order.shape[1]))
-        encoder = autoencoder.padded(inputs, hidden)
-        decoder = encoder if layer.tied else autoencoder.padded(inputs, hidden)
-        losses = np.empty(seeds)
-        for seed in range(seeds):
-            encoder[:, :hidden], decoder[:, :hidden] = layer.encoder[seed], layer.decoder[seed]
-            losses[seed] = autoencoder.train_epoch(
-                encoder,
-                layer.encoder_bias[seed],
-                decoder,
-                layer.decoder_bias[seed],
-                self._operand(data[seed % len(data)]),
-                order[seed],
-                keys[seed],
-                np.float32(rate),
-                np.float32(layer.corruption),
-                layer.output == "linear",
-                layer.loss == "squared",
-                scratch,
-            )
-            layer.encoder[seed], layer.decoder[seed] = encoder[:, :hidden], decoder[:, :hidden]
-        return losses
+        return autoencoder.train_epoch(layer, self._operand(data), order, keys, batch_size, rate)
+
+    def fused_loop(self, task: Backpropagation, batch_size: int) -> Loop:
+        data, targets = self._operand(task.data), self._operand(task.targets)
+        return NetworkLoop(task._replace(data=data, targets=targets), batch_size)
+
+    def fused_annealing(
+        self, machine: AnnealedRBM, visible: Array, keys: Array, heats: NDArray[Any]
+    ) -> NDArray[np.float64]:
+        return np.asarray(annealing.anneal(machine, visible, keys, heats))
 
     def _operand(self, array: Array) -> Array:
         """One type for mapped and writable arrays, so that a kernel is compiled once."""

@@ -1,140 +1,117 @@
-"""A layer's products, skipping zeros where they are most of the input.
-
-Digits, samples of binary units and dropped-out activations are all like that.
-"""
+"""A layer's output and its update, for the steps that no fused kernel takes."""
 
 from typing import Any
 
 import numpy as np
-from numpy import float32
+from numpy import float32, uint32
 
+from crosswire.compute.cpu.elementwise import activate, move, sample
 from crosswire.compute.cpu.jit import helper, kernel
-from crosswire.compute.cpu.scalars import ONE, ZERO
-from crosswire.compute.cpu.tiles import LANES, product, tile
+from crosswire.compute.cpu.matrices import (
+    FEWEST_ACROSS_LANES,
+    TALL,
+    add_outer,
+    block_for,
+    copy,
+    multiply,
+    padded,
+    padded_samples,
+    room_to_multiply,
+    room_to_sum,
+    rounded_up,
+)
+from crosswire.compute.cpu.scalars import ONE, branch
+from crosswire.compute.cpu.sparse import (
+    STRIP,
+    compress,
+    is_sparse,
+    multiply_sparse,
+    room_for_a_strip,
+    sparse_product,
+)
+from crosswire.compute.cpu.threads import claim, threads_for, together
+from crosswire.compute.cpu.tiles import LANES
 
-_STRIP = 8 * LANES
-_PANEL = 48
-# A product that skips zeros runs at about half the rate of one that does not.
-_MOST_NONZERO = 0.45
-_COUNTED_AT_ONCE = 2048
-# A velocity that only decays would end as a denormal, which is slow.
-_AT_REST = float32(1e-30)
-
-_sparse_tile = tile(1, 8)
+# Skipping zeros in a gradient reads the batch's deltas at random, so they should stay in cache.
+_MOST_SPARSE_SAMPLES = 1024
+_FEWEST_SPARSE_UNITS = STRIP // 2
 
 
 @kernel
-def is_sparse(matrix: Any) -> bool:
-    values, nonzero, most = matrix.ravel(), 0, _MOST_NONZERO * matrix.size
-    for start in range(0, len(values), _COUNTED_AT_ONCE):
-        part = values[start : start + _COUNTED_AT_ONCE]
-        for place in range(len(part)):
-            nonzero += part[place] != 0
-        if nonzero >= most:
-            break
-    return bool(nonzero < most)
-
-
-@helper
-def _compress(matrix: Any) -> tuple[Any, Any, Any]:
-    """For each row: its nonzero values, their columns, and how many they are."""
-    values, picks = np.empty(matrix.shape, float32), np.empty(matrix.shape, np.intp)
-    counts = np.empty(len(matrix), np.intp)
-    for row in range(len(matrix)):
-        count = np.uintp(0)
-        for column in range(matrix.shape[1]):
-            value = matrix[row, column]
-            values[row, count], picks[row, count] = value, column
-            count += np.uintp(value != 0)
-        counts[row] = count
-    return values, picks, counts
-
-
-@helper
-def _sparse_product(
-    c: Any, compressed: tuple[Any, Any, Any], b: Any, scale: Any, keep: bool
+def _apply(
+    results: Any, inputs: Any, layer: Any, draws: Any, sparse: bool, block: int, tally: Any
 ) -> None:
-    """As `product`, for c and b that are whole strips wide."""
-    values, picks, counts = compressed
-    for column in range(0, c.shape[1] - _STRIP + 1, _STRIP):
-        for row in range(len(c)):
-            _sparse_tile(c, values, b, scale, keep, row, column, picks[row, : counts[row]])
+    (outputs, samples), (weights, bias, activation, transposed) = results, layer
+    (keys, stream), few = draws, len(inputs) < FEWEST_ACROSS_LANES
+    width, units = inputs.shape[1], len(bias)
+    sums, slopes = padded_samples(block, rounded_up(units, STRIP)), np.empty(units, float32)
+    strip, entering = room_for_a_strip(), padded_samples(0 if sparse else block, width)
+    room = room_to_multiply(len(entering), 0 if sparse else width)
+    while True:
+        first = claim(tally) * block
+        if first >= len(inputs):
+            return
+        own = inputs[first : first + block]
+        if sparse:
+            multiply_sparse(sums, own, weights, transposed, strip)
+        else:
+            for row in range(len(own)):
+                copy(entering[row], own[row])
+            multiply(sums, entering, len(own), weights, transposed, few, room)
+        for row in range(len(own)):
+            activate(sums[row], slopes, bias, activation)
+            copy(outputs[first + row], sums[row, :units])
+            if len(samples):
+                key = branch(keys[first + row], uint32(stream))
+                sample(samples[first + row], outputs[first + row], key)
+
+
+def apply(results: Any, inputs: Any, layer: Any, draws: Any) -> None:
+    """Fill one seed's outputs, and a sample of them unless that array is empty."""
+    threads = threads_for(inputs.size * results[0].shape[1], 1)
+    sparse = results[0].shape[1] >= _FEWEST_SPARSE_UNITS and is_sparse(inputs)
+    together(
+        threads, _apply, results, inputs, layer, draws, sparse, block_for(len(inputs), threads)
+    )
 
 
 @helper
-def _copy(target: Any, source: Any) -> None:
-    for unit in range(len(source)):
-        target[unit] = source[unit]
-
-
-@kernel
-def sparse_product(sums: Any, inputs: Any, weights: Any, transposed: bool) -> None:
-    """sums = inputs @ weights, or inputs @ weights.T. All are C-ordered."""
-    compressed = _compress(inputs)
-    strip = np.zeros((inputs.shape[1], _STRIP), float32)
-    strip_sums = np.empty((len(sums), _STRIP), float32)
-    for first in range(0, sums.shape[1], _STRIP):
-        width = min(_STRIP, sums.shape[1] - first)
-        for row in range(len(strip)):
-            if transposed:
-                for column in range(width):
-                    strip[row, column] = weights[np.uintp(first + column), row]
-            else:
-                _copy(strip[row], weights[row, first : first + width])
-        _sparse_product(strip_sums, compressed, strip, ONE, False)
-        for row in range(len(sums)):
-            _copy(sums[row, first:], strip_sums[row, :width])
-
-
-@kernel
-def move(value: Any, velocity: Any, gradient: Any, rate: Any, momentum: Any, decay: Any) -> None:
-    """One update of a vector. An empty `velocity` means no momentum."""
-    if len(velocity) == 0:
-        for i in range(len(value)):
-            value[i] -= rate * (gradient[i] + decay * value[i])
-        return
-    for i in range(len(value)):
-        step = momentum * velocity[i] - rate * (gradient[i] + decay * value[i])
-        velocity[i] = ZERO if abs(step) < _AT_REST else step
-        value[i] += step
-
-
-@helper
-def _factors(inputs: Any, deltas: Any, width: int) -> tuple[Any, ...]:
-    """One term of a gradient, with its deltas padded to `width`."""
-    sparse = is_sparse(inputs)
-    padded = np.zeros((len(deltas), width), float32)
+def _term(inputs: Any, deltas: Any) -> tuple[bool, Any, Any]:
+    """Whether to skip the inputs' zeros, the inputs, and the deltas padded to whole strips."""
+    may_skip = len(inputs) <= _MOST_SPARSE_SAMPLES and deltas.shape[1] >= _FEWEST_SPARSE_UNITS
+    wide = padded(len(deltas), rounded_up(deltas.shape[1], STRIP))
     for row in range(len(deltas)):
-        _copy(padded[row], deltas[row])
-    return sparse, inputs, _compress(inputs[:, : inputs.shape[1] * sparse].T), padded
+        copy(wide[row], deltas[row])
+    return may_skip and is_sparse(inputs), inputs, wide
 
 
 @kernel
-def move_weights(
-    weights: Any, velocity: Any, terms: tuple[Any, ...], rate: Any, momentum: Any, decay: Any
-) -> None:
-    """`move` against the batch's mean of inputs.T @ deltas, less that of a second pair.
+def _descend(arrays: Any, terms: Any, rule: Any, tally: Any) -> None:
+    rows, columns = terms[0].shape[1], terms[1].shape[1]
+    plus, minus = _term(terms[0], terms[1]), _term(terms[2], terms[3])
+    panel, room = padded(min(rows, TALL), rounded_up(columns, STRIP)), room_to_sum()
+    share = ONE / float32(len(terms[0]))
+    while True:
+        top = claim(tally) * TALL
+        if top >= rows:
+            return
+        gradient = panel[: rows - top, : rounded_up(columns, LANES)]
+        for subtract in range(2 if len(terms[2]) else 1):
+            sparse, inputs, deltas = minus if subtract else plus
+            scale, keep = -share if subtract else share, subtract == 1
+            if sparse:
+                compressed = compress(inputs[:, top : top + TALL].T)
+                sparse_product(gradient, compressed, deltas, scale, keep)
+            else:
+                add_outer(gradient, inputs, top, deltas, scale, keep, room)
+        for row in range(len(gradient)):
+            move(arrays, (top + row) * columns, panel[row, :columns], rule)
+
+
+def descend(arrays: Any, terms: Any, rule: Any) -> None:
+    """`move` weights against the batch's mean of inputs.T @ deltas, less that of a second pair.
 
     The gradient is made and spent a panel at a time, so it never leaves the cache.
     """
-    rows, columns = weights.shape
-    # One vector more, so that the rows do not all fall in the same cache sets.
-    width = -(-columns // _STRIP) * _STRIP + LANES
-    plus, minus = _factors(terms[0], terms[1], width), _factors(terms[2], terms[3], width)
-    panel = np.empty((_PANEL, width), float32)
-    mean = ONE / float32(len(terms[0]))
-    for top in range(0, rows, _PANEL):
-        end = min(top + _PANEL, rows)
-        gradient = panel[: end - top]
-        for subtract in range(2 if len(terms[2]) else 1):
-            sparse, inputs, (values, picks, counts), deltas = minus if subtract else plus
-            scale = -mean if subtract else mean
-            if sparse:
-                compressed = values[top:end], picks[top:end], counts[top:end]
-                _sparse_product(gradient, compressed, deltas, scale, subtract == 1)
-            else:
-                whole_vectors = gradient[:, : -(-columns // LANES) * LANES]
-                product(whole_vectors, inputs[:, top:end].T, deltas, scale, subtract == 1)
-        for row in range(top, end):
-            row_velocity = velocity[row * columns : (row + 1) * columns]
-            move(weights[row], row_velocity, gradient[row - top], rate, momentum, decay)
+    work = (terms[0].size + terms[2].size) * terms[1].shape[1]
+    together(threads_for(work, 1), _descend, arrays, terms, rule)

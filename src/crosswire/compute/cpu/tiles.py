@@ -20,6 +20,7 @@ _HAS_AVX512 = "+avx512f" in (config.CPU_FEATURES or get_host_cpu_features())
 LANES = 16 if _HAS_AVX512 else 8
 # Rows of a tile two vectors wide: with its operands it fits the 32 or 16 vector registers.
 TILE_ROWS = 8 if _HAS_AVX512 else 6
+SQUARE = 8  # the side of what is transposed at once
 
 _INDEX, _BYTE = ir.IntType(64), ir.IntType(8)
 _VECTOR = ir.VectorType(ir.FloatType(), LANES)
@@ -89,6 +90,7 @@ def tile(rows: int, vectors: int, partial: bool = False) -> Any:
         count = picks.nitems if sparse else builder.extract_value(a.shape, 1)
         with cgutils.for_range(builder, count) as loop:
             k = builder.load(builder.gep(picks.data, [loop.index])) if sparse else loop.index
+            k = builder.zext(k, _INDEX)
             right = [load(address(b, k, j, _VECTOR)) for j in at_columns]
             for i, row_sums in zip(at_rows, sums, strict=True):
                 left = _splat(builder, builder.load(address(a, i, loop.index, ir.FloatType())))
@@ -123,10 +125,11 @@ def _strip(vectors: int, partial: bool = False) -> Any:
 
     def strip(c: Any, a: Any, b: Any, scale: float, keep: bool, column: int) -> None:
         row = 0
-        while row + TILE_ROWS <= len(c):
+        # Two tiles of four rows are faster than one of six and one of two.
+        while row + TILE_ROWS <= len(c) and len(c) - row != TILE_ROWS + 2:
             tall(c, a, b, scale, keep, row, column, None)
             row += TILE_ROWS
-        if row + 4 <= len(c):
+        while row + 4 <= len(c):
             four(c, a, b, scale, keep, row, column, None)
             row += 4
         if row + 2 <= len(c):
@@ -172,3 +175,34 @@ def _with_any_layout(typing: Any, c: Any, a: Any, b: Any, scale: Any, keep: Any)
 
 
 product = intrinsic(_with_any_layout)
+
+
+@intrinsic
+def transpose_square(
+    _: Any, target: Any, down: Any, across: Any, source: Any, row: Any, column: Any
+) -> Any:
+    """Write the square of `source` at (`row`, `column`), transposed, at (`down`, `across`)."""
+
+    def generate(context: Any, builder: ir.IRBuilder, signature: Any, arguments: Any) -> None:
+        def lines(kind: Any, value: ir.Value, i: ir.Value, j: ir.Value) -> list[ir.Value]:
+            array = context.make_array(kind)(context, builder, value)
+            line = ir.VectorType(ir.FloatType(), SQUARE).as_pointer()
+            places = ([builder.add(i, _INDEX(n)), j] for n in range(SQUARE))
+            starts = (cgutils.get_item_pointer(context, builder, kind, array, p) for p in places)
+            return [builder.bitcast(start, line) for start in starts]
+
+        def shuffled(upper: ir.Value, lower: ir.Value, picks: list[int]) -> ir.Value:
+            mask = ir.VectorType(ir.IntType(32), SQUARE)(picks)
+            return builder.shuffle_vector(upper, lower, mask)
+
+        rows = [builder.load(line, align=4) for line in lines(signature.args[3], *arguments[3:])]
+        for side in (4, 2, 1):  # swap the blocks of this side that lie off the diagonal
+            firsts = [SQUARE + j - side if j & side else j for j in range(SQUARE)]
+            for i in (i for i in range(SQUARE) if not i & side):
+                pair = rows[i], rows[i + side]
+                rows[i] = shuffled(*pair, firsts)
+                rows[i + side] = shuffled(*pair, [pick + side for pick in firsts])
+        for values, line in zip(rows, lines(signature.args[0], *arguments[:3]), strict=True):
+            builder.store(values, line, align=4)
+
+    return types.void(target, types.intp, types.intp, source, types.intp, types.intp), generate
