@@ -27,7 +27,7 @@ from crosswire.settings.memory import GeneralSettings, RBMSettings
 from crosswire.settings.training import TrainingSettings
 from crosswire.settings.worth import WorthSettings
 from crosswire.worth.contest import Contest
-from crosswire.worth.search import Entry
+from crosswire.worth.search import Entry, Trial
 from crosswire.worth.starts import Start
 from crosswire.worth.target import Part, Sample
 
@@ -178,8 +178,10 @@ def test_a_worth_contest_matches_the_cpu(card, cpu, classes):
     states = [{k: a[0] for k, a in create(cpu, each).learned().items()} for each in designs]
     starts = [Start("fresh", n, n, state) for n, state in enumerate(states)]
     entries = [Entry(0, (0, 0, 0, 1)), Entry(1, (1, -1, 2, 1)), Entry(1, (1, 0, 0, 0))]
-    found, expected = (
-        Contest(backend, settings, 0.3, target, samples, starts)(5, entries, np.full(2, np.inf))
-        for backend in (card, cpu)
-    )
-    np.testing.assert_allclose(found, expected, rtol=1e-3)
+    found = []
+    for backend in (card, cpu):
+        contest = Contest(backend, settings, 0.3, target, samples, starts)
+        valid = contest(5, entries)
+        # Only one of start 1's two runs leads and is kept, so the other is run again.
+        found.append([*valid, *(contest.test_error(Trial(s, 5, p, 0)) for s, p in entries)])
+    np.testing.assert_allclose(*found, rtol=1e-3)

@@ -13,6 +13,7 @@ from crosswire.errors import InputError
 from crosswire.models.loop import TrainingLoop
 from crosswire.settings.worth import SearchSettings, WorthSettings
 from crosswire.worth.arms import Arms
+from crosswire.worth.contest import Contest
 from crosswire.worth.linear import best_linear
 from crosswire.worth.sources import compressed_bits
 from crosswire.worth.starts import Pretraining, shuffled
@@ -85,6 +86,21 @@ def test_runs_do_not_depend_on_those_beside_them(target_of, trials, rows, labels
     together = trials(target, range(3)).query("repeat == 2").reset_index(drop=True)
     monkeypatch.setattr(compute.select("cpu"), "working_bytes", 1)
     pd.testing.assert_frame_equal(trials(target, range(2, 3)), together, rtol=1e-4)
+
+
+def test_a_run_whose_weights_were_not_kept_gets_the_same_test_error(
+    target_of, trials, rows, monkeypatch
+):
+    target, run = target_of(rows, GROUPS), Contest.__call__
+    kept = trials(target)
+
+    def forgetful(contest, *arguments):
+        errors = run(contest, *arguments)
+        contest._leaders.clear()
+        return errors
+
+    monkeypatch.setattr(Contest, "__call__", forgetful)
+    pd.testing.assert_frame_equal(trials(target), kept, check_exact=True)
 
 
 def test_errors_are_in_the_datas_units_and_fresh_comes_near_pca(target_of, trials, rows):

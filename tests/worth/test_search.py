@@ -7,8 +7,8 @@ PLAN = SearchSettings(updates=[10, 100, 160], tuned_up_to=100, rounds=2)
 
 
 def searched(error, starts=1, lengths=PLAN.updates, state=None):
-    def run(updates, entries, lowest):
-        return np.array([[error(e.start, updates, np.array(e.point)), 0] for e in entries])
+    def run(updates, entries):
+        return np.array([error(e.start, updates, np.array(e.point)) for e in entries])
 
     search = Search(starts, PLAN, run)
     if state:

@@ -11,7 +11,7 @@ from crosswire.compute.backend import Array, Backend, Objective, Unit
 from crosswire.compute.randomness import address_generator
 from crosswire.models.autoencoder import Autoencoder, BoltzmannLayer
 from crosswire.models.learner import OPTIMISER, Design, Epoch, Examples, Learner
-from crosswire.models.loop import State, prefixed
+from crosswire.models.loop import InPlace, State, prefixed
 from crosswire.models.masked import Epochs, MaskedTraining
 from crosswire.models.network import Layer, Network, softmax
 from crosswire.models.optimisers import Adam, Momentum, Optimiser
@@ -105,6 +105,10 @@ class Stack(Learner):
     def cost(self, part: int) -> float:
         layers = self.layers if part == WHOLE else [self.layers[part]]
         return sum(int(layer.weights.encoder.size) for layer in layers)
+
+    def learned(self) -> State:
+        lasting = {name: a for name, a in self.arrays.items() if not name.startswith(OPTIMISER)}
+        return InPlace(self.backend, lasting).state()  # without first copying the optimisers'
 
     def restore(self, state: State) -> None:
         super().restore(state)

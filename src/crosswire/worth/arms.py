@@ -1,6 +1,6 @@
 """One job's results: some arms of a target, at every amount, for a block of repeats."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -40,8 +40,17 @@ class Arms:
             _write(path, [row | facts for row in self._trials(starts, plan, loop)])
 
     def write_linear(self, path: Path, with_linear_arm: bool) -> None:
-        probes = self._probes(self._starts()[0]) if self.target.classes else ()
-        _write(path, [*(self._linear() if with_linear_arm else ()), *probes])
+        starts, linear, probes = (
+            self._starts()[0] if self.target.classes else [],
+            list[Row](),
+            list[Row](),
+        )
+        for _, samples in self._samples():
+            linear += self._linear(samples) if with_linear_arm else []
+            probes += [
+                self._probe(each, samples[each.repeat]) for each in starts if each.repeat in samples
+            ]
+        _write(path, linear + probes)
 
     def _starts(self) -> tuple[list[Start], Row]:
         about = self.settings, self.target, self.repeats, self.second_fresh
@@ -66,26 +75,23 @@ class Arms:
                     **{name: float(f"{value:.4g}") for name, value in values},
                     "corruption": self.settings.corruption[0] * trial.point[-1],
                     "valid_error": trial.valid_error,
-                    "error": trial.error if trial is best[trial.start] else None,
+                    "error": contest.test_error(trial) if trial is best[trial.start] else None,
                 }
 
-    def _linear(self) -> Iterator[Row]:
+    def _linear(self, samples: Mapping[int, Sample]) -> Iterator[Row]:
         learner, layout = self._learner(None), self.target.layout
         terms = learner.encode(np.zeros((1, 1, learner.design.inputs), np.float32)).shape[2]
-        for _, samples in self._samples():
-            for repeat, sample in samples.items():
-                fit = best_linear(sample, layout, terms, self.target.classes)
-                yield self._about("linear", repeat, sample) | fit._asdict()
+        for repeat, sample in samples.items():
+            fit = best_linear(sample, layout, terms, self.target.classes)
+            yield self._about("linear", repeat, sample) | fit._asdict()
 
-    def _probes(self, starts: Sequence[Start]) -> Iterator[Row]:
-        """The error of a logistic regression on each start's code, before any fine-tuning."""
-        for _, samples in self._samples():
-            for start in (start for start in starts if start.repeat in samples):
-                learner, sample = self._learner(start), samples[start.repeat]
-                scaled = (part.rows[None] * np.float32(self.spread) for part in sample[:3])
-                codes = [learner.encode(rows)[0] for rows in scaled]
-                fit = best_logistic(sample, codes, self.target.classes, "probe")
-                yield self._about(start.arm, start.repeat, sample) | fit._asdict()
+    def _probe(self, start: Start, sample: Sample) -> Row:
+        """The error of a logistic regression on a start's code, before any fine-tuning."""
+        learner = self._learner(start)
+        scaled = (part.rows[None] * np.float32(self.spread) for part in sample[:3])
+        codes = [learner.encode(rows)[0] for rows in scaled]
+        fit = best_logistic(sample, codes, self.target.classes, "probe")
+        return self._about(start.arm, start.repeat, sample) | fit._asdict()
 
     def _learner(self, start: Start | None) -> Learner:
         shape, classes = self.target.layout.shape, self.target.classes

@@ -1,8 +1,8 @@
 """Trains and scores the runs that a search asks for, many side by side."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -10,10 +10,11 @@ from numpy.typing import ArrayLike, NDArray
 from crosswire.compute.backend import Array, Backend
 from crosswire.compute.randomness import address_generator
 from crosswire.models.learner import BUFFER, Design, Epoch, Examples, Learner, chunks, create
+from crosswire.models.loop import State
 from crosswire.models.schedules import WHOLE, Turn
 from crosswire.settings.training import JOINT, TrainingSettings
 from crosswire.worth.labels import brier_scores, mistakes
-from crosswire.worth.search import FACTORS, Entry
+from crosswire.worth.search import FACTORS, Entry, Trial
 from crosswire.worth.starts import STRETCHES, Start, at_once, for_a_run, stacked
 from crosswire.worth.target import Part, Sample, Target
 
@@ -47,63 +48,99 @@ class Contest:
         self.train, self.valid, self.test = map(self._on_device, parts)
         self.units, self.amount = backend.array(np.stack(units)), self.train.rows.shape[1]
         self.states = {n: backend.array(a) for n, a in stacked([s.state for s in starts]).items()}
-        self._order = cache(_order)
+        self._order = cache(order_of_visits)
+        self._kinds = np.empty(0)  # of the rows that were last trained on
+        self._leaders: dict[int, tuple[Trial, State]] = {}  # each start's best run, and its weights
 
     def values(self, points: ArrayLike) -> NDArray[np.float64]:
         """(points, 3): the rate, the scale of the starting weights, and the spread of the rows."""
         steps = np.asarray(points)[:, : len(FACTORS)]
         return np.asarray(self.centre * np.power(list(FACTORS.values()), steps))
 
-    def __call__(
-        self, updates: int, entries: Sequence[Entry], lowest: Array
-    ) -> NDArray[np.float64]:
-        size, errors = at_once(self.backend, self.starts[0].state), np.empty((len(entries), 2))
-        settings = for_a_run(self.settings, updates, self.amount)
-        for masked, own in enumerate([settings.model_copy(update={"corruption": (0,)}), settings]):
-            alike = [place for place, entry in enumerate(entries) if entry.point[-1] == masked]
-            for part in chunks(len(alike), size):
-                with np.errstate(over="ignore", invalid="ignore"):
-                    some = [entries[place] for place in alike[part]]
-                    errors[alike[part]] = self._run(own, updates, some, lowest)
+    def __call__(self, updates: int, entries: Sequence[Entry]) -> NDArray[np.float64]:
+        """The validation error of each entry after so many updates."""
+        errors = np.empty(len(entries))
+        for places, learner in self._trained(updates, entries):
+            own = [entries[place] for place in places]
+            errors[places] = self._errors(learner, self.valid, own)
+            learned = cache(learner.learned)
+            for index, ((start, point), error) in enumerate(zip(own, errors[places], strict=True)):
+                if error < (
+                    self._leaders[start][0].valid_error if start in self._leaders else np.inf
+                ):
+                    state = {name: values[[index]] for name, values in learned().items()}
+                    self._leaders[start] = Trial(start, updates, point, error), state
         return errors
 
-    def _run(
-        self, settings: TrainingSettings, updates: int, entries: Sequence[Entry], lowest: Array
-    ) -> NDArray[np.float64]:
-        starts, points = map(np.array, zip(*entries, strict=True))
-        (rates, scales, spreads), owners = self.values(points).T, self.owners[starts]
-        learner = self._learner(settings, starts, scales)
-        if updates:
-            self._train(learner, updates, owners, rates, spreads)
-        valid = self._errors(learner, self.valid, owners, spreads)
-        np.fmin.at(lowest, starts, valid)
-        test, leads = np.full(len(entries), np.nan), valid <= lowest[starts]
-        if leads.any():
-            test[leads] = self._errors(learner, self.test, owners, spreads)[leads]
-        return np.stack([valid, test], 1)
+    def test_error(self, trial: Trial) -> float:
+        """A run is repeated if its weights were not kept, as when the search was resumed."""
+        entries, (leader, state) = (
+            [Entry(trial.start, trial.point)],
+            self._leaders.get(trial.start, (None, {})),
+        )
+        if leader and leader[:3] == trial[:3]:
+            learner = self._learner(trial.updates, entries, state)
+        else:
+            ((_, learner),) = self._trained(trial.updates, entries)
+        return float(self._errors(learner, self.test, entries)[0])
 
-    def _learner(
-        self, settings: TrainingSettings, starts: NDArray[np.intp], scales: Array
-    ) -> Learner:
-        backend, seeds = self.backend, tuple(self.starts[start].seed for start in starts)
-        shape = self.target.layout.shape
-        design = Design(settings, JOINT, seeds, shape, "linear", self.target.classes, blank=True)
-        picks, scales, state = backend.array(starts, np.intp), backend.array(scales), {}
-        for name, values in self.states.items():
-            state[name] = values[picks]
+    def _trained(
+        self, updates: int, entries: Sequence[Entry]
+    ) -> Iterator[tuple[list[int], Learner]]:
+        """Learners for as many entries as train side by side, and the places of those."""
+        size = at_once(self.backend, self.starts[0].state)
+        for masked in (0, 1):
+            alike = [place for place, entry in enumerate(entries) if entry.point[-1] == masked]
+            for part in chunks(len(alike), size):
+                own = [entries[place] for place in alike[part]]
+                learner = self._learner(updates, own, self._scaled_starts(own))
+                if updates:
+                    self._train(learner, updates, own)
+                yield alike[part], learner
+
+    def _scaled_starts(self, entries: Sequence[Entry]) -> dict[str, Array]:
+        starts, points = zip(*entries, strict=True)
+        picks, scales = (
+            self.backend.array(starts, np.intp),
+            self.backend.array(self.values(points)[:, 1]),
+        )
+        state = {name: values[picks] for name, values in self.states.items()}
+        for name, values in state.items():
             if values.ndim > 2 and not name.startswith(BUFFER):  # weights, and not biases
-                state[name] *= scales.reshape(-1, *[1] * (values.ndim - 1))
-        return create(backend, design, state)
+                values *= scales.reshape(-1, *[1] * (values.ndim - 1))
+        return state
 
-    def _train(
-        self, learner: Learner, updates: int, owners: Array, rates: Array, spreads: Array
-    ) -> None:
+    def _learner(self, updates: int, entries: Sequence[Entry], state: State) -> Learner:
+        """For entries that all have masks, or none of which has."""
+        settings = for_a_run(self.settings, updates, self.amount)
+        if not entries[0].point[-1]:
+            settings = settings.model_copy(update={"corruption": (0,)})
+        seeds, shape = tuple(self.starts[e.start].seed for e in entries), self.target.layout.shape
+        design = Design(settings, JOINT, seeds, shape, "linear", self.target.classes, blank=True)
+        return create(self.backend, design, state)
+
+    def _owners_and_values(self, entries: Sequence[Entry]) -> tuple[Any, Any, Any]:
+        """For each entry: the number of its sample, its rate and its spread."""
+        starts, points = zip(*entries, strict=True)
+        rates, _, spreads = self.values(points).T
+        return self.owners[list(starts)], rates, spreads
+
+    @np.errstate(over="ignore", invalid="ignore")
+    def _train(self, learner: Learner, updates: int, entries: Sequence[Entry]) -> None:
         backend, seeds, batch = self.backend, learner.design.seeds, learner.settings.batch_size
+        owners, rates, spreads = self._owners_and_values(entries)
         # Runs of one repeat and spread share their rows, which lie end to end with the others'.
         kinds, kind = np.unique(np.stack([owners, spreads], 1), axis=0, return_inverse=True)
-        picks, factors = backend.array(kinds[:, 0], np.intp), backend.array(kinds[:, 1, None, None])
-        parts = self.train.rows[picks] * factors, self.train.labels[picks]
-        train = Examples(*(part.reshape(1, len(kinds) * self.amount, -1) for part in parts))
+        if not np.array_equal(kinds, self._kinds):
+            picks, factors = (
+                backend.array(kinds[:, 0], np.intp),
+                backend.array(kinds[:, 1, None, None]),
+            )
+            parts = self.train.rows[picks] * factors, self.train.labels[picks]
+            self._examples = Examples(
+                *(part.reshape(1, len(kinds) * self.amount, -1) for part in parts)
+            )
+            self._kinds = kinds
         distinct, seed = np.unique(seeds, return_inverse=True)
         orders = [self._order(each, self.amount, updates * batch) for each in distinct.tolist()]
         order = backend.array(orders, np.int32)[backend.array(seed, np.intp)]
@@ -112,12 +149,14 @@ class Contest:
             fall = 1 - steps.start / updates if self.settings.falling_rate else 1
             visits = order[:, steps.start * batch : steps.stop * batch]
             keys = backend.keys(seeds, "worth", number)
-            learner.train(Epoch(Turn(JOINT, WHOLE, number, rates * fall), train, visits, keys))
+            turn = Turn(JOINT, WHOLE, number, rates * fall)
+            learner.train(Epoch(turn, self._examples, visits, keys))
 
+    @np.errstate(over="ignore", invalid="ignore")
     def _errors(
-        self, learner: Learner, parts: _Parts, owners: Array, spreads: Array
+        self, learner: Learner, parts: _Parts, entries: Sequence[Entry]
     ) -> NDArray[np.float64]:
-        backend = self.backend
+        backend, (owners, _, spreads) = self.backend, self._owners_and_values(entries)
         picks, factors = backend.array(owners, np.intp), backend.array(spreads[:, None, None])
         total: Array = 0
         for span in chunks(parts.rows.shape[1], _ROWS_SCORED_AT_ONCE):
@@ -145,6 +184,6 @@ class Contest:
         return _Parts(*(self.backend.array(np.asarray(a)) for a in (rows, labels, weights)))
 
 
-def _order(seed: int, rows: int, visits: int) -> NDArray[np.int32]:
+def order_of_visits(seed: int, rows: int, visits: int) -> NDArray[np.int32]:
     passes = np.tile(np.arange(rows, dtype=np.int32), (-(-visits // rows), 1))
     return address_generator(seed, "worth order").permuted(passes, axis=1).ravel()[:visits]

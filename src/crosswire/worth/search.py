@@ -32,16 +32,14 @@ class Trial(NamedTuple):
     updates: int
     point: Point
     valid_error: float  # infinite if it diverged
-    error: float  # on the test rows; NaN unless it led when it was made
 
 
-# From a length, some entries and each start's lowest validation error so far, to the entries'
-# validation and test errors, as (entries, 2). A test error is needed only for a new lowest.
-Run = Callable[[int, Sequence[Entry], NDArray[np.float64]], NDArray[np.float64]]
+# From a length and some entries to their validation errors.
+Run = Callable[[int, Sequence[Entry]], NDArray[np.float64]]
 
 
 class Search:
-    """Of several starts side by side. No start's path depends on another's, or on a test error."""
+    """Of several starts side by side. No start's path depends on another's."""
 
     def __init__(
         self, starts: int, settings: SearchSettings, run: Run, labelled: bool = False
@@ -56,33 +54,30 @@ class Search:
         axes = [axis for axis in range(len(CENTRE)) if tuned and (spreading or axis != _SPREAD)]
         errors: list[dict[Point, float]] = [{} for _ in self.points]
         for _ in range(self.settings.rounds if tuned else 1):
-            lowest = np.full(len(self.points), np.inf)
-            for start, trial in chosen(self.trials).items():
-                lowest[start] = trial.valid_error
             entries = [
                 Entry(start, point)
                 for start, present in enumerate(self.points)
                 for point in [present, *_neighbours(present, axes)]
                 if point not in errors[start]
             ]
-            found = self.run(updates, entries, lowest).tolist() if entries else []
-            for (start, point), (valid, test) in zip(entries, found, strict=True):
+            found = self.run(updates, entries).tolist() if entries else []
+            for (start, point), valid in zip(entries, found, strict=True):
                 errors[start][point] = valid if np.isfinite(valid) else np.inf
-                self.trials.append(Trial(start, updates, point, errors[start][point], test))
+                self.trials.append(Trial(start, updates, point, errors[start][point]))
             if tuned:
                 self.points = [
                     _moved(*each, axes) for each in zip(self.points, errors, strict=True)
                 ]
 
     def state(self) -> State:
-        rows = [[t.start, t.updates, t.valid_error, t.error, *t.point] for t in self.trials]
+        rows = [[t.start, t.updates, t.valid_error, *t.point] for t in self.trials]
         return {"points": np.array(self.points), "trials": np.array(rows)}
 
     def restore(self, state: State) -> None:
         self.points = list(map(tuple, state["points"].tolist()))
         self.trials = [
-            Trial(int(start), int(updates), tuple(map(int, point)), valid, test)
-            for start, updates, valid, test, *point in state["trials"].tolist()
+            Trial(int(start), int(updates), tuple(map(int, point)), valid)
+            for start, updates, valid, *point in state["trials"].tolist()
         ]
 
 
