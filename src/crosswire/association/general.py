@@ -10,10 +10,9 @@ from crosswire.data.rows import Rows
 from crosswire.data.units import nearly_binary
 from crosswire.models.draws import Draws
 from crosswire.models.memory import Channel, Memory
+from crosswire.models.rbm import rate_for_width
 from crosswire.settings.memory import GeneralSettings
 
-# As for the RBM estimator: a step moves a hidden unit in proportion to its inputs.
-_WIDEST_AT_FULL_RATE = 1024
 # Gaussian units have a noise of 1 each. Narrow rows are magnified, so as to be heard over it.
 _LEAST_TOTAL_VARIANCE = 192
 
@@ -22,7 +21,7 @@ def train_channel(sense: Sense, rows: Rows, settings: GeneralSettings, draws: Dr
     """With binary units if the rows are mostly near 0 or their maximum, and else Gaussian ones."""
     full = float(rows.max())
     gaussian = not (full > 0 and nearly_binary(rows / np.float32(full)))
-    rate = settings.gaussian_learning_rate * min(1, _WIDEST_AT_FULL_RATE / rows.shape[1])
+    rate = rate_for_width(settings.gaussian_learning_rate, rows.shape[1])
     own = settings.model_copy(update={"gaussian_learning_rate": rate})
     data, here = draws.backend.array(rows)[None], draws.at("channel", sense.name)
     unit = min(1, rows.shape[1] / _LEAST_TOTAL_VARIANCE) ** 0.5 if gaussian else full

@@ -18,12 +18,11 @@ from crosswire.errors import InputError
 from crosswire.estimators.epochs import default_epochs, whole_batches
 from crosswire.models import likelihood, rbm
 from crosswire.models.draws import Draws
-from crosswire.settings.memory import RBMSettings
+from crosswire.settings.memory import MemorySettings, RBMSettings
 from crosswire.settings.training import MAX_WIDTH
 
-_RATES = {"binary": 0.1, "gaussian": 0.003}
-# A step moves a hidden unit's sum in proportion to its inputs, so wider rows need lower rates.
-_WIDEST_AT_FULL_RATE = 1024
+_STUDY = MemorySettings()  # the defaults that this estimator shares with a memory's RBMs
+_RATES = {"binary": _STUDY.channel.learning_rate, "gaussian": _STUDY.gaussian_learning_rate}
 _USUAL_EPOCHS, _FEWEST_UPDATES = 20, 1000
 _EXACT_UNASKED = 20  # units
 # So few units can put most of the mass in a state that only one chain in a hundred finds.
@@ -48,12 +47,12 @@ class RBM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # 
         visible: str = "auto",
         epochs: int | None = None,
         learning_rate: float | None = None,
-        batch_size: int = 100,
-        momentum: float = 0.9,
-        weight_decay: float = 2e-4,
-        gibbs_steps: int = 1,
-        persistent: bool = False,
-        falling_rate: bool = False,
+        batch_size: int = _STUDY.channel.batch_size,
+        momentum: float = _STUDY.channel.momentum,
+        weight_decay: float = _STUDY.channel.weight_decay,
+        gibbs_steps: int = _STUDY.channel.gibbs_steps,
+        persistent: bool = _STUDY.channel.persistent,
+        falling_rate: bool = _STUDY.channel.falling_rate,
         device: str = "auto",
         random_state: Any = None,
     ) -> None:
@@ -180,7 +179,7 @@ class RBM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # 
         if self.epochs is None:
             values["epochs"] = _USUAL_EPOCHS
         if self.learning_rate is None:
-            rate = _RATES[self.visible_] * min(1, _WIDEST_AT_FULL_RATE / self.n_features_in_)
+            rate = rbm.rate_for_width(_RATES[self.visible_], self.n_features_in_)
             # Persistent chains must keep up with the weights.
             values["learning_rate"] = rate / 10 if self.persistent else rate
         return RBMSettings.model_validate(values)

@@ -21,6 +21,7 @@ from crosswire.models.stack import layer_weights, named
 from crosswire.models.trainer import examples, next_phase, train_phase
 from crosswire.settings.training import JOINT, TrainingSettings
 
+_STUDY = TrainingSettings()  # the defaults that the estimators share with a study
 _LINEAR_RATE, _SIGMOID_RATE, _UPPER_RATE = 0.002, 0.1, 0.5  # the first two by layer 1's output
 _RBM_RATES = 0.01, 0.1  # with a Gaussian side, and with none
 _UNBOUNDED_RATE = 0.0005  # for units that can pass on signals of any size
@@ -34,33 +35,33 @@ _USUAL_EPOCHS, _FEWEST_UPDATES = 16, 4000
 class Stacked(BaseEstimator):  # type: ignore[misc]
     def __init__(
         self,
-        hidden: Sequence[int] = (256, 64, 16),
+        hidden: Sequence[int] = _STUDY.hidden,
         *,
         epochs: int | None = None,
-        schedule: str = "interleaved",
-        layer: str = "autoencoder",
-        activation: str = "sigmoid",
+        schedule: str = _STUDY.schedules[0],
+        layer: str = _STUDY.layer,
+        activation: str = _STUDY.activation,
         linear_code: bool | None = None,
-        output: str = "auto",
-        tied: bool = False,
-        init: str = "uniform",
+        output: str = _STUDY.output,
+        tied: bool = _STUDY.tied,
+        init: str = _STUDY.init,
         init_gain: float = 1.0,
-        loss: str = "squared",
+        loss: str = _STUDY.loss,
         corruption: float | Sequence[float] | None = None,
-        scale_unmasked: bool = True,
+        scale_unmasked: bool = _STUDY.scale_unmasked,
         optimiser: str | None = None,
-        batch_size: int = 16,
+        batch_size: int = _STUDY.batch_size,
         learning_rate: float | Sequence[float] | None = None,
-        momentum: float = 0.9,
-        weight_decay: float = 0.0,
-        warmup_steps: int = 0,
-        falling_rate: bool = False,
-        reshuffle: bool = False,
+        momentum: float = _STUDY.momentum,
+        weight_decay: float = _STUDY.weight_decay,
+        warmup_steps: int = _STUDY.warmup_steps,
+        falling_rate: bool = _STUDY.falling_rate,
+        reshuffle: bool = _STUDY.reshuffle,
         fine_tune_epochs: int | None = None,
         fine_tune_optimiser: str | None = None,
         fine_tune_rate: float | None = None,
-        shrink: float = 1.0,
-        perturb: float = 0.0,
+        shrink: float = _STUDY.shrink,
+        perturb: float = _STUDY.perturb,
         device: str = "auto",
         random_state: int | np.random.RandomState | None = None,
     ) -> None:

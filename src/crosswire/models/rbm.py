@@ -15,6 +15,12 @@ from crosswire.models.optimisers import Momentum, Optimiser
 from crosswire.settings.memory import RBMSettings
 
 INITIAL_SPREAD = 0.01
+_WIDEST_AT_FULL_RATE = 1024
+
+
+def rate_for_width(rate: float, visible: int) -> float:
+    """A step moves a hidden unit's sum in proportion to its inputs, so wide rows need low rates."""
+    return rate * min(1, _WIDEST_AT_FULL_RATE / visible)
 
 
 @dataclass
