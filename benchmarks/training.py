@@ -1,14 +1,11 @@
-"""CPU training beside JAX, PyTorch and scikit-learn, each pinned to the same core in turn.
+"""The thesis's layers and its eight experiments beside JAX and PyTorch, each on the same one core.
 
-crosswire gives each job one core, so one core is what is compared. Compilation is not counted.
+Compilation is not counted.
 """
 
-import os
 import platform
 import time
-from collections.abc import Callable
-from functools import partial
-from itertools import pairwise, product
+from itertools import pairwise
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -24,8 +21,9 @@ from benchmarks.steps import (
     batches,
     best_seconds,
     call,
+    compare,
     contender,
-    time_cases,
+    use_one_core,
     write_result,
 )
 
@@ -118,70 +116,13 @@ def peer_study(name: str) -> float:
     return time.perf_counter() - started
 
 
-def rbm_speeds(digits_path: str | None) -> dict[str, float]:
-    """Samples a second for 784-500 at batch 100: scikit-learn's algorithm, and the study's."""
-    from sklearn.neural_network import BernoulliRBM
-
-    from crosswire import compute
-    from crosswire.data.digits import read_digits
-    from crosswire.models.draws import Draws
-    from crosswire.models.rbm import RBM
-    from crosswire.settings.memory import RBMSettings
-
-    if digits_path:
-        digits = read_digits([Path(digits_path)]).rows(np.arange(10_000))
-    else:  # as many inked pixels as MNIST has
-        digits = (np.random.default_rng(0).random((10_000, 784)) < 0.19).astype(np.float32)
-    draws, epochs = Draws(compute.select("cpu"), [0]), 3
-
-    def ours(**own: Any) -> Callable[[], RBM]:
-        settings = RBMSettings(epochs=epochs, batch_size=100, learning_rate=0.1, **own)
-        return lambda: RBM.initial(draws, 784, 500).fit(digits[None], settings, draws)
-
-    fits = {
-        "scikit-learn, PCD": lambda: BernoulliRBM(500, batch_size=100, n_iter=epochs).fit(digits),
-        "crosswire, PCD": ours(persistent=True, momentum=0, weight_decay=0),
-        "crosswire, CD-1 with momentum and decay": ours(momentum=0.9),
-    }
-    return {
-        name: epochs * len(digits) / best_seconds(fit, lambda: None) for name, fit in fits.items()
-    }
-
-
-def rbm_estimator_speedups() -> dict[str, float]:
-    """`fit` against scikit-learn's, by its algorithm, on data with no zeros to skip."""
-    from sklearn.neural_network import BernoulliRBM
-
-    from crosswire.estimators.rbm import RBM
-
-    rows, speedups = np.random.default_rng(0).random((6000, 784), np.float32), {}
-    for hidden, batch_size in product((100, 500), (10, 100, 300, 3000)):
-        shared = {"n_components": hidden, "batch_size": batch_size, "learning_rate": 0.01}
-        models = (
-            BernoulliRBM(n_iter=1, **shared),
-            RBM(epochs=1, persistent=True, momentum=0, weight_decay=0, device="cpu", **shared),
-        )
-        theirs, ours = (best_seconds(partial(each.fit, rows), lambda: None) for each in models)
-        speedups[f"784-{hidden}, batch {batch_size}"] = theirs / ours
-    return speedups
-
-
 def main() -> None:
-    digits = read_options(__doc__).digits
-    os.sched_setaffinity(0, [max(os.sched_getaffinity(0))])
-    os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1", CUDA_VISIBLE_DEVICES="")
-
-    ceiling, blas = call(sgemm_ceiling)
-    times = {name: call(time_cases, name, [*SHAPES.values()]) for name in ("crosswire", *PEERS)}
-    shapes = {}
-    for index, (label, case) in enumerate(SHAPES.items()):
-        rates = {name: case.batch_size / each[index]["step"] for name, each in times.items()}
-        gigaflops = rates["crosswire"] * 10 * case.inputs * case.hidden / 1e9
-        shapes[label] = {
-            "samples_per_second": rates,
-            "speedup": rates["crosswire"] / max(rates[peer] for peer in PEERS),
-            "share_of_sgemm": gigaflops / ceiling,
-        }
+    read_options(__doc__)
+    use_one_core()
+    (ceiling, blas), shapes = call(sgemm_ceiling), compare(SHAPES)
+    for label, case in SHAPES.items():
+        work = shapes[label]["samples_per_second"]["crosswire"] * 10 * case.inputs * case.hidden
+        shapes[label]["share_of_sgemm"] = work / 1e9 / ceiling
     study = {"crosswire": call(our_study)} | {peer: call(peer_study, peer) for peer in PEERS}
     write_result(
         "training",
@@ -192,9 +133,6 @@ def main() -> None:
             "shapes": shapes,
             "study_seconds": study,
             "study_speedup": min(study[peer] for peer in PEERS) / study["crosswire"],
-            "rbm_digits": "MNIST" if digits else "generated",
-            "rbm_samples_per_second": call(rbm_speeds, digits and str(digits)),
-            "rbm_estimator_speedups": call(rbm_estimator_speedups),
         },
     )
 

@@ -37,25 +37,23 @@ class Autoencoder:
 
 class Deep:
     def __init__(self, seeds: int, widths: list[int]) -> None:
-        settings = TrainingSettings(
-            schedules="joint",
-            hidden=widths[1:],
-            activation="gelu",
-            optimiser="adam",
-            batch_size=64,
-            corruption=CORRUPTION,
-            weight_decay=DEEP_DECAY,
-        )
-        design = Design(settings, "joint", (*range(seeds),), (widths[0],), "linear")
-        self.stack, self.keys, self.examples = (
-            Stack(backend, design),
-            backend.keys(range(seeds)),
-            None,
-        )
+        self.seeds, self.widths, self.stack = (*range(seeds),), widths, None
+        self.keys = backend.keys(self.seeds)
 
     def train(self, data: Any, order: Any) -> None:
-        """Every call must pass the same `data`, in batches of 64."""
-        self.examples = self.examples or Examples(data)
+        """Every call must pass the same `data`, in batches of the same size."""
+        if self.stack is None:
+            settings = TrainingSettings(
+                schedules="joint",
+                hidden=self.widths[1:],
+                activation="gelu",
+                optimiser="adam",
+                batch_size=order.shape[2],
+                corruption=CORRUPTION,
+                weight_decay=DEEP_DECAY,
+            )
+            design = Design(settings, "joint", self.seeds, (self.widths[0],), "linear")
+            self.stack, self.examples = Stack(backend, design), Examples(data)
         turn = Turn("joint", WHOLE, 0, RATE)
         self.stack.train(Epoch(turn, self.examples, order.reshape(len(order), -1), self.keys))
 

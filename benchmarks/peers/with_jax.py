@@ -1,6 +1,7 @@
 """JAX: `jit` around `scan`, with `vmap` over seeds. On a GPU its products default to TF32."""
 
 from collections.abc import Callable
+from functools import partial
 from itertools import pairwise
 from typing import Any
 
@@ -85,11 +86,19 @@ def deep_weights(seed: int, widths: list[int]) -> Any:
     ]
 
 
-def deep_error(layers: Any, given: Any, wanted: Any) -> Any:
+def deep_outputs(layers: Any, given: Any) -> Any:
     for depth, (weights, bias) in enumerate(layers, 1):
         given = given @ weights + bias
         given = jax.nn.gelu(given) if depth % (len(layers) // 2) else given
-    return jnp.square(given - wanted).sum() / len(wanted)
+    return given
+
+
+def deep_error(layers: Any, given: Any, wanted: Any) -> Any:
+    return jnp.square(deep_outputs(layers, given) - wanted).sum() / len(wanted)
+
+
+def kept(key: Any, shape: tuple[int, ...], share: float) -> Any:
+    return jax.random.uniform(key, shape) >= share
 
 
 def adam_start(layers: Any) -> Any:
@@ -138,3 +147,26 @@ class RBM(_Model):
         biases = (jnp.zeros((seeds, units)) for units in (visible, hidden))
         values = (_weights(0, seeds, visible, hidden), *biases)
         super().__init__((values, jax.tree.map(jnp.zeros_like, values)), step, hidden)
+
+
+@partial(jax.jit, static_argnames="chains")
+def log_partition(weights: Any, below: Any, above: Any, base: Any, heats: Any, chains: int) -> Any:
+    """Annealed importance sampling for binary units, from independent ones with biases `base`."""
+    shift, keys = below - base, jax.random.split(jax.random.key(0), (len(heats), 2))
+
+    def drawn(key: Any, sums: Any) -> Any:
+        return (jax.random.uniform(key, sums.shape) < jax.nn.sigmoid(sums)).astype(jnp.float32)
+
+    def step(state: Any, inputs: Any) -> Any:
+        (visible, total), (before, heat, keys) = state, inputs
+        sums = visible @ weights + above
+        gains = jax.nn.softplus(heat * sums) - jax.nn.softplus(before * sums)
+        total += gains.sum(1) + (heat - before) * (visible @ shift)
+        pulls = drawn(keys[0], heat * sums) @ backward + shift
+        return (drawn(keys[1], base + heat * pulls), total), None
+
+    backward = weights.T
+    start = drawn(keys[0, 0], jnp.tile(base, (chains, 1))), jnp.zeros(chains)
+    (_, totals), _ = jax.lax.scan(step, start, (heats[:-1], heats[1:], keys[1:]))
+    log_base = jax.nn.softplus(base).sum() + len(above) * jnp.log(2)
+    return log_base + jax.nn.logsumexp(totals) - jnp.log(chains)

@@ -1,0 +1,148 @@
+"""The worth study's networks as a JAX script, arm by arm, for a target without labels.
+
+It takes crosswire's rows, first weights and rule for the search, and draws masks of its own. Each
+start is pre-trained once, each run is one `scan`, and only an arm's best run is tested.
+"""
+
+import time
+from collections import Counter
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from benchmarks.peers.with_jax import adam_start, adam_step, deep_outputs, kept
+from crosswire import compute
+from crosswire.data.generated import with_covariance_of
+from crosswire.data.layout import Layout
+from crosswire.data.rows import Rows
+from crosswire.models.learner import Design, create
+from crosswire.models.stack import layer_weights
+from crosswire.settings.worth import WorthSettings
+from crosswire.worth.contest import order_of_visits
+from crosswire.worth.search import FACTORS, Entry, Search
+from crosswire.worth.starts import STRETCHES
+from crosswire.worth.target import Sample, Target, centre_and_units
+
+
+def _train(layers: Any, rows: Any, order: Any, rates: Any, spread: Any, share: float) -> Any:
+    def step(state: Any, inputs: Any) -> Any:
+        picks, rate, key = inputs
+        clean = rows[picks] * spread
+        noisy = clean * kept(key, clean.shape, share) if share else clean
+        return adam_step(state, noisy, clean, rate)[0], None
+
+    keys = jax.random.split(jax.random.key(0), len(order))
+    return jax.lax.scan(step, adam_start(layers), (order, rates, keys))[0][0]
+
+
+def _scaled(layers: Any, scale: Any) -> Any:
+    return [(weights * scale, bias) for weights, bias in layers]
+
+
+def _error(layers: Any, rows: Any, units: Any, spread: Any, share: Any) -> Any:
+    outputs = deep_outputs(layers, rows * (spread * (1 - share)))
+    return jnp.square((outputs / spread - rows) * units).sum(1).mean()
+
+
+class Study:
+    def __init__(self, settings: WorthSettings) -> None:
+        self.settings, self.seconds, self.compiled = settings, Counter(), {}
+
+    def errors(self, source: Rows, target: Target, repeats: range) -> dict[str, float]:
+        """The test error of each repeat, arm and amount."""
+        found, layout = {}, target.layout
+        source = _standardised(source, layout)
+        sources = {"source": source, "statistics": with_covariance_of(source)}
+        for repeat in repeats:
+            fresh = self._fresh(repeat, layout)
+            own = target.own_kind(repeat, self.settings.source_updates * self.settings.batch_size)
+            starts = {"fresh": fresh} | {
+                arm: self._pretrained(fresh, rows, repeat)
+                for arm, rows in (sources | {"own_kind": _standardised(own, layout)}).items()
+            }
+            starts["shuffled"] = _shuffled(starts["source"], repeat)
+            for amount in self.settings.amounts:
+                sample = target.sample(repeat, amount)
+                for arm, start in starts.items():
+                    found[f"{repeat} {arm} {amount}"] = self._searched(start, sample, repeat)
+        return found
+
+    def _fresh(self, seed: int, layout: Layout) -> Any:
+        design = Design(self.settings.training, "joint", (seed,), layout.shape, "linear")
+        layers = layer_weights(create(compute.select("cpu"), design).learned())
+        up = [(each.encoder[0], each.encoder_bias[0]) for each in layers]
+        down = [(each.decoder[0].T, each.decoder_bias[0]) for each in reversed(layers)]
+        return jax.tree.map(jnp.asarray, up + down)
+
+    def _pretrained(self, fresh: Any, rows: Rows, seed: int) -> Any:
+        own = self.settings
+        how = own.source_updates, own.learning_rate[0], own.spread, own.corruption[0]
+        return self._trained(fresh, jnp.asarray(rows), seed, *how)
+
+    def _searched(self, start: Any, sample: Sample, seed: int) -> float:
+        own, best = self.settings, []
+        train, valid, test = (jnp.asarray(part.rows) for part in sample[:3])
+
+        def run(updates: int, entries: Sequence[Entry]) -> Any:
+            errors = []
+            for _, point in entries:
+                factors = np.power(list(FACTORS.values()), point[:-1])
+                rate, scale, spread = (factors * [own.learning_rate[0], 1, own.spread]).tolist()
+                layers, share = (
+                    self._call(_scaled, start, scale),
+                    float(own.corruption[0] * point[-1]),
+                )
+                if updates:
+                    layers = self._trained(layers, train, seed, updates, rate, spread, share)
+                errors.append(float(self._call(_error, layers, valid, sample.units, spread, share)))
+                if not best or errors[-1] < best[0]:
+                    best[:] = errors[-1], layers, spread, share
+            return np.array(errors)
+
+        search = Search(1, own.search, run)
+        for updates in (0, *own.search.updates):
+            search.take(updates)
+        return float(self._call(_error, best[1], test, sample.units, *best[2:]))
+
+    def _trained(
+        self,
+        layers: Any,
+        rows: Any,
+        seed: int,
+        updates: int,
+        rate: float,
+        spread: float,
+        share: float,
+    ) -> Any:
+        batch, steps = min(self.settings.batch_size, len(rows)), np.arange(updates)
+        order = order_of_visits(seed, len(rows), updates * batch).reshape(updates, batch)
+        warmup = max(1, min(self.settings.warmup_steps, updates // 10))
+        fall = 1 - (steps - steps % -(-updates // STRETCHES)) / updates
+        rates = np.float32(rate * fall * np.minimum((steps + 1) / warmup, 1))
+        return self._call(_train, layers, rows, order, rates, spread, share=share)
+
+    def _call(self, function: Callable[..., Any], *arguments: Any, **static: Any) -> Any:
+        """Call it compiled, and keep the seconds of compiling it and of running it apart."""
+        name = function, *map(np.shape, jax.tree.leaves(arguments)), *static.values()
+        started = time.perf_counter()
+        if name not in self.compiled:
+            self.compiled[name] = jax.jit(partial(function, **static)).lower(*arguments).compile()
+            self.seconds["compiling"] += time.perf_counter() - started
+            started = time.perf_counter()
+        result = jax.block_until_ready(self.compiled[name](*arguments))
+        self.seconds[function.__name__.strip("_")] += time.perf_counter() - started
+        return result
+
+
+def _shuffled(layers: Any, seed: int) -> Any:
+    shuffle = np.random.default_rng(seed).permuted
+    return jax.tree.map(lambda values: jnp.asarray(shuffle(np.array(values))), layers)
+
+
+def _standardised(rows: Rows, layout: Layout) -> Rows:
+    centre, units = centre_and_units(rows, layout)
+    return (rows - centre) / units
