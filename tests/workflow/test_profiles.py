@@ -7,7 +7,7 @@ import pytest
 from crosswire.pipeline.events import Events
 from crosswire.pipeline.resources import Estimates
 from crosswire.pipeline.sources import Sources
-from crosswire.pipeline.threads import threads_for
+from crosswire.pipeline.threads import share_of
 from crosswire.pipeline.wildcards import CONSTRAINTS, format_course, parse_course
 from crosswire.settings.loading import read_config, resolve
 from crosswire.transfer.plan import course_of
@@ -57,10 +57,10 @@ def test_a_config_overrides_the_gpu_profile(study):
 
 @pytest.mark.parametrize(
     ("cores", "jobs", "seeds", "threads"),
-    [(2, 4, 5, 1), (8, 4, 5, 2), (8, 2, 5, 3), (10, 2, 5, 5), (None, 40, 20, 5)],
+    [(2, 4, 5, 1), (8, 4, 5, 2), (8, 2, 5, 3), (10, 2, 5, 5), (2, 1, 1, 2), (None, 40, 20, 5)],
 )
 def test_spare_cores_go_to_the_seeds_of_a_job(cores, jobs, seeds, threads):
-    assert threads_for(cores, jobs, seeds) == threads
+    assert share_of(cores, jobs, seeds) == threads
 
 
 def test_requests_follow_the_settings(checkout):

@@ -69,6 +69,7 @@ rule association_study:
         "logs/association/{study}/repeats{seeds}.{key}.log",
     conda:
         ENVIRONMENT
+    threads: threads_of("association_study")
     resources:
         **needs("association_study", gpu=True),
     params:
@@ -193,6 +194,7 @@ rule memory:
         "logs/association/{memory}/{seed}.{key}.log",
     conda:
         ENVIRONMENT
+    threads: threads_of("memory")
     resources:
         **needs("memory", gpu=True),
     params:

@@ -19,6 +19,7 @@ rule mnist_train:
         "logs/mnist/{task}/{model}/{seed}.{key}.log",
     conda:
         ENVIRONMENT
+    threads: threads_of("mnist_train")
     resources:
         **needs("mnist_train", gpu=True),
     params:

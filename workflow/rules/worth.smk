@@ -31,6 +31,7 @@ rule worth_starts:
         "logs/worth_starts/{start}/{like}/repeats{seeds}.{key}.log",
     conda:
         ENVIRONMENT
+    threads: threads_of("worth_starts")
     resources:
         **needs("worth_starts", gpu=True),
     params:
@@ -48,6 +49,7 @@ rule worth_search:
         "logs/worth_search/{target}/{start}/repeats{seeds}.{key}.log",
     conda:
         ENVIRONMENT
+    threads: threads_of("worth_search")
     resources:
         **needs("worth_search", gpu=True),
     params:

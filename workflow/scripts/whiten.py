@@ -6,5 +6,5 @@ from crosswire.pipeline.job import running
 
 with running(snakemake) as job, job.folder() as folder:
     on_gpu = job.settings["method"] != "none" and job.may_use_gpu()
-    library = {"xp": compute.select(job.device()).xp} if on_gpu else {}
+    library = {"xp": compute.select(job.claim_device()).xp} if on_gpu else {}
     whiten(Path(snakemake.input.patches), folder, **job.settings, **library)

@@ -150,6 +150,11 @@ class Backend(ABC):
         return [self]
 
     @contextmanager
+    def threads(self, count: int) -> Iterator[None]:
+        """Within the block, a CPU's kernels use up to `count` threads, whatever BLAS does."""
+        yield
+
+    @contextmanager
     def memory_advice(self, advice: str) -> Iterator[None]:
         """Turn running out of memory within the block into a message that ends with `advice`."""
         try:

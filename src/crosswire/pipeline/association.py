@@ -31,6 +31,7 @@ _SHARES: dict[str, dict[str, Any]] = {
 class Association:
     def __init__(self, study: Study) -> None:
         self.sources, self.job, self.settings = study.sources, study.job, study.settings.association
+        self.threads = study.threads
 
     def read(self, sense: str) -> Plan:
         source, holds = self.settings.digits, "digits"
@@ -50,13 +51,17 @@ class Association:
         inputs = {kind: self.job("association_read", kind) for kind in _KINDS[study]}
         inputs |= {f"{kind}_judges": self.job("association_judges", kind) for kind in _KINDS[study]}
         share = self.settings.model_dump(include=_SHARES[study])
-        return Plan(share, inputs, needs.study(self.settings, study, len(parse_seeds(seeds))))
+        request = needs.study(self.settings, study, len(parse_seeds(seeds)))
+        return Plan(share, inputs, request, threads=self.threads(len(self._blocks(study))))
 
     def gather(self, study: str) -> Plan:
+        blocks = [self.job("association_study", study, each) for each in self._blocks(study)]
+        return Plan({}, {"blocks": blocks})
+
+    def _blocks(self, study: str) -> list[str]:
         # These two decide by tests, which need more repeats than the others' means do.
         own = getattr(self.settings, study) if study in ("unpaired", "senses") else self.settings
-        blocks = map(format_seeds, seed_blocks(own.repeats, self.settings.repeats_per_job))
-        return Plan({}, {"blocks": [self.job("association_study", study, each) for each in blocks]})
+        return list(map(format_seeds, seed_blocks(own.repeats, self.settings.repeats_per_job)))
 
     def memory(self, memory: str, seed: str) -> Plan:
         entry = self._entry(memory)
@@ -65,9 +70,8 @@ class Association:
         settings: dict[str, Any] = {"training": training, "paired_by": entry.paired_by}
         settings["datasets"] = [(name, each.patch_settings()) for name, each in datasets.items()]
         request = needs.memory(memory, entry, list(map(self.sources.shape, datasets)))
-        return Plan(
-            settings, {"patches": [self.job("patches", name) for name in datasets]}, request
-        )
+        inputs = {"patches": [self.job("patches", name) for name in datasets]}
+        return Plan(settings, inputs, request, threads=self.threads(self.settings.repeats))
 
     def memory_report(self, memory: str) -> Plan:
         by_label, seeds = self._entry(memory).paired_by == "label", range(self.settings.repeats)

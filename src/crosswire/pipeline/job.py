@@ -56,7 +56,24 @@ class Job:
             write_text(folder / LAST_USED, recipe["key"])
 
     def device(self) -> str:
-        """The device to compute on. A job that uses a GPU has it to itself."""
+        """The device to compute on. The job's threads go to the kernels from here on.
+
+        BLAS keeps one, since its last bits depend on their number.
+        """
+        from threadpoolctl import threadpool_limits
+
+        from crosswire import compute
+
+        device = self.claim_device()
+        if (threads := self._snakemake.threads) > 1:
+            # The variables are for a BLAS that is yet to be loaded, such as SciPy's.
+            os.environ.update({name: "1" for name in os.environ if name.endswith("_NUM_THREADS")})
+            threadpool_limits(1)
+            self._cleanup.enter_context(compute.select(device).threads(threads))
+        return device
+
+    def claim_device(self) -> str:
+        """A job that uses a GPU has it to itself."""
         from crosswire import compute
 
         device, used = str(self._snakemake.resources.device), f"the CPU ({platform.machine()})"

@@ -16,6 +16,7 @@ _STACK = ["crosswire.learners.stack.LEARNER"]
 class Mnist:
     def __init__(self, study: Study) -> None:
         self.sources, self.job, self.settings = study.sources, study.job, study.settings.mnist
+        self.threads = study.threads
 
     def train(self, task: str, name: str, seed: str) -> Plan:
         model = self._models(task)[name]
@@ -25,7 +26,9 @@ class Mnist:
         effort = descent("network", 2 * weights, visits, model.batch_size)
         training = model.model_dump(exclude={"epochs"}, exclude_defaults=True)
         settings = {"training": training | {"schedules": model.schedules}, "epochs": model.epochs}
-        return self._on_digits(Plan(settings, request=Request(memory, effort, 2500, 8 * weights)))
+        request = Request(memory, effort, 2500, 8 * weights)
+        threads = self.threads(len(self._models(task)) * self.settings.seeds, module=model.module)
+        return self._on_digits(Plan(settings, request=request, threads=threads))
 
     def table(self, task: str) -> Plan:
         names, seeds = list(self._models(task)), range(self.settings.seeds)

@@ -16,7 +16,7 @@ from crosswire.pipeline.manifest import manifest
 from crosswire.pipeline.recipes import Plan, Recipe
 from crosswire.pipeline.resources import Estimates
 from crosswire.pipeline.sources import Sources
-from crosswire.pipeline.threads import threads_for
+from crosswire.pipeline.threads import share_of
 from crosswire.pipeline.wildcards import (
     CONSTRAINTS,
     format_course,
@@ -173,16 +173,17 @@ class Study:
         # Stages at one depth of Table 1's courses can run side by side.
         beside = {parse_course(self.course(c))[: len(stages)] for c in self.transfer.curricula}
         blocks = ceil(self.transfer.seeds / self.transfer.seeds_per_job)
-        threads = self._threads(len(beside) * blocks, count)
+        threads = self.threads(len(beside) * blocks, count, self.transfer.module)
         at_once = count if self.settings.device == "cuda" else min(count, threads)
         memory = self.estimates.training(stages, at_once).memory
         request = self.estimates.training(stages, count)._replace(memory=memory)
         done = partial(self._trained, course, parse_seeds(seeds))
         return Plan(settings, inputs, request, chosen=self.learner, threads=threads, done=done)
 
-    def _threads(self, jobs: int, seeds: int) -> int:
-        alone = self.transfer.module or self.settings.device == "cuda"
-        return 1 if alone else threads_for(self.cores(), jobs, seeds)
+    def threads(self, jobs: int, seeds: int = 1, module: str | None = None) -> int:
+        """For each of `jobs` like this one. A module's results would depend on their number."""
+        alone = module or self.settings.device == "cuda"
+        return 1 if alone else share_of(self.cores(), jobs, seeds)
 
     def _trained(self, course: str, seeds: range, root: Path) -> list[str]:
         """The blocks, left by another number of seeds, that already hold some of these."""
@@ -211,7 +212,7 @@ class Study:
         inputs = {"models": self.models(course), "data": [self.job("whiten", n) for n in shaped]}
         chosen = [*self.learner, *(f"crosswire.metrics.{m}.errors" for m in plug_ins("metrics"))]
         seeds = min(self.transfer.seeds, self.transfer.seeds_per_job)
-        threads = min(seeds, self._threads(len(self.transfer.curricula), seeds))
+        threads = self.threads(len(self.transfer.curricula), seeds, self.transfer.module)
         request = self.estimates.scoring(names)
         return Plan({"tested_on": names}, inputs, request, chosen=chosen, threads=threads)
 

@@ -2,11 +2,11 @@
 
 from math import ceil
 
-_MOST_FOR_A_SEED = 1  # the threads that one network's training can keep busy
+_MOST_FOR_A_SEED = 4  # within one network's step, each further thread gains less
 _MOST_ON_A_CLUSTER = 5
 
 
-def threads_for(cores: int | None, jobs: int, seeds: int = 1) -> int:
+def share_of(cores: int | None, jobs: int, seeds: int = 1) -> int:
     """For each of `jobs` that can run side by side, and whose `seeds` can too.
 
     A cluster, which has no `cores`, is asked for a thread a seed.

@@ -50,11 +50,11 @@ class Worth:
                 inputs["target_origin"] = self._origin(like)
         width = prod(settings["shape"]) if "shape" in settings else self.needs.width(like)
         request = self.needs.starts(like, width, start == like, len(parse_seeds(seeds)))
-        return Plan(settings, inputs, request, chosen=self.learner)
+        return Plan(settings, inputs, request, chosen=self.learner, threads=self._threads())
 
     def search(self, target: str, start: str, seeds: str) -> Plan:
         plan = self._on_amounts(target, start, seeds)
-        plan.settings["search"] = self.settings.search
+        plan.settings["search"], plan.threads = self.settings.search, self._threads()
         plan.request = self.needs.search(target, start == target, len(parse_seeds(seeds)))
         return plan
 
@@ -89,6 +89,12 @@ class Worth:
             for seeds in blocks
         }
         return list(jobs), list(jobs.values())
+
+    def _threads(self) -> int:
+        """Each block of repeats has a job for each pair, and one for each target's own arms."""
+        blocks = seed_blocks(self.settings.repeats, self.settings.repeats_per_job)
+        starts = len(self.pairs) + len({target for _, target in self.pairs})
+        return self.study.threads(max(starts, 1) * len(blocks), module=self.settings.module)
 
     def _on_amounts(self, target: str, start: str, seeds: str) -> Plan:
         about, inputs = self._target(target)

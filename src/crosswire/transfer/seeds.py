@@ -4,8 +4,6 @@ from collections.abc import Callable, Sequence
 from multiprocessing.pool import ThreadPool
 from typing import TypeVar
 
-from threadpoolctl import threadpool_limits
-
 from crosswire.compute.backend import Backend
 
 Result = TypeVar("Result")
@@ -22,5 +20,5 @@ def over_seeds(
     if (workers := min(threads, len(groups))) <= 1:
         return list(map(work, groups))
     # Unlike an executor's threads, this pool's do not hold up the exit after an interruption.
-    with threadpool_limits(threads // workers, "blas"), ThreadPool(workers) as pool:
+    with backend.threads(threads // workers), ThreadPool(workers) as pool:
         return list(pool.imap(work, groups))

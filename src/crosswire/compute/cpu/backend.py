@@ -1,6 +1,7 @@
 """The CPU back end. Its kernels use as many threads as NumPy's BLAS may, where that pays."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -21,6 +22,7 @@ from crosswire.compute.backend import (
 )
 from crosswire.compute.cpu import annealing, autoencoder, elementwise, layers
 from crosswire.compute.cpu.network import NetworkLoop
+from crosswire.compute.cpu.threads import given
 
 # Each panel of the denoising kernel passes over the batch's codes. Beyond this, `fused_loop` wins.
 _MOST_CODES_IN_CACHE = 65_535
@@ -34,6 +36,14 @@ class CpuBackend(Backend):
 
     def host(self, array: Array) -> NDArray[Any]:
         return np.array(array)
+
+    @contextmanager
+    def threads(self, count: int) -> Iterator[None]:
+        given.append(count)
+        try:
+            yield
+        finally:
+            given.pop()
 
     def take(self, data: Array, rows: Array) -> Array:
         return data[np.arange(len(data))[:, None], rows]

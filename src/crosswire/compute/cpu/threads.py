@@ -24,6 +24,7 @@ _CLAIMED, _FINISHED, _TALLY = 0, 16, 32
 # In multiplications. A thread with less to do in each step, or in all, costs more than it gives.
 _LEAST_IN_A_STEP, _LEAST_IN_ALL = 2_000_000, 10_000_000
 
+given: list[int] = []  # by `Backend.threads`, the innermost last
 _give_way = types.ExternalFunction("sched_yield", types.intc())
 
 
@@ -33,10 +34,12 @@ def _blas() -> Any:
 
 
 def threads_for(work_in_a_step: int, steps: int) -> int:
-    """As many as BLAS has, which follows OMP_NUM_THREADS and `threadpool_limits`, if they pay."""
+    """As many as pay, up to those `given` or else BLAS's, which follow OMP_NUM_THREADS."""
     useful = min(work_in_a_step // _LEAST_IN_A_STEP, work_in_a_step * steps // _LEAST_IN_ALL)
     if useful < 2:
         return 1
+    if given:
+        return min(useful, given[-1])
     return int(min(useful, min((each.num_threads for each in _blas().lib_controllers), default=1)))
 
 
