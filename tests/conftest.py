@@ -10,6 +10,9 @@ import pytest
 import yaml
 from snakemake.utils import update_config
 
+from tests import forked
+
+CROSSWIRE = [sys.executable, "-m", "crosswire"]
 TINY = {
     "device": "cpu",
     "datasets": {
@@ -31,7 +34,7 @@ class StudyFolder:
 
     def __init__(self, path):
         self.path = path
-        self.command = [sys.executable, "-m", "crosswire", "run"]
+        self.command = [*CROSSWIRE, "run"]
         self.environment = {}
         self.stream = True  # Snakemake's own output, which most tests read
 
@@ -54,10 +57,13 @@ class StudyFolder:
         update_config(config, changes)
         path.write_text(yaml.safe_dump(config))
 
-    def launch(self, *arguments):
+    def _command(self, arguments):
         flags = ["--stream"] if self.stream and self.command[-1] == "run" else []
+        return [*self.command, *flags, *map(str, arguments)]
+
+    def launch(self, *arguments):
         return subprocess.Popen(
-            [*self.command, *flags, *map(str, arguments)],
+            self._command(arguments),
             cwd=self.path,
             env=os.environ | self.environment,
             stdout=subprocess.PIPE,
@@ -68,9 +74,13 @@ class StudyFolder:
 
     def run(self, *arguments, succeeds=True):
         """What the run printed."""
-        process = self.launch(*arguments)
-        printed, _ = process.communicate()
-        assert (process.returncode == 0) == succeeds, printed
+        command = self._command(arguments)
+        if command[:3] == CROSSWIRE and not self.environment:
+            status, printed = forked.crosswire(self.path, command[3:])
+        else:
+            process = self.launch(*arguments)
+            printed, status = process.communicate()[0], process.returncode
+        assert (status == 0) == succeeds, printed
         return printed
 
     def plan(self, *arguments):
