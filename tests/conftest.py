@@ -29,6 +29,12 @@ TINY = {
 }
 
 
+def pytest_collection_modifyitems(items):
+    """Files that run the workflow are slow, so they go first and the workers end together."""
+    slow = {item.path for item in items if "study_in" in item.fixturenames}
+    items.sort(key=lambda item: item.path not in slow)
+
+
 class StudyFolder:
     """A folder in which tests run the workflow as a user would."""
 

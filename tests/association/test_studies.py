@@ -1,8 +1,6 @@
 """The digit studies through Snakemake, on made-up digits, and `crosswire recall`."""
 
 import json
-import subprocess
-import sys
 
 import numpy as np
 import pytest
@@ -15,8 +13,7 @@ from crosswire.association.templates import TEMPLATES
 from crosswire.data.digits import read_digits
 from crosswire.errors import InputError
 from crosswire.report.tables import read_table
-
-pytestmark = pytest.mark.xdist_group("association")
+from tests import forked
 
 MODELS = {"dla", "dla_no_backfit", "dla_tuned", "backprop", "backprop_tuned", "nearest_neighbour"}
 TARGETS = ("association", *(f"results/association/{s}/accuracy.csv" for s in ("speech", "senses")))
@@ -24,10 +21,9 @@ PAIRS = [[7, 0], [3, 4], [1, 6]]
 
 
 def crosswire(folder, *arguments):
-    command = [sys.executable, "-m", "crosswire", *arguments]
-    done = subprocess.run(command, cwd=folder, capture_output=True, text=True)
-    assert done.returncode == 0, done.stdout + done.stderr
-    return done.stdout + done.stderr
+    status, printed = forked.crosswire(folder, list(map(str, arguments)))
+    assert status == 0, printed
+    return printed
 
 
 def run(folder, section, *options):

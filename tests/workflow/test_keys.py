@@ -4,6 +4,7 @@ import json
 import re
 import subprocess
 import sys
+from functools import cache
 
 import pytest
 
@@ -39,21 +40,22 @@ if "/scripts/" in sys.orig_argv[-1]:
 """
 
 
+@cache
+def digests(project):
+    command = [sys.executable, "-c", PRINT_DIGESTS, *COSTLY, "score"]
+    return json.loads(subprocess.check_output(command, cwd=project / "src"))
+
+
 @pytest.fixture
-def rekeyed(copy_of_project):
+def rekeyed(checkout, copy_of_project):
     """The scripts whose keys change when some text of the package is replaced."""
 
-    def digests():
-        command = [sys.executable, "-c", PRINT_DIGESTS, *COSTLY, "score"]
-        return json.loads(subprocess.check_output(command, cwd=copy_of_project / "src"))
-
     def after(*edits):
-        before = digests()
         for name, old, new in edits:
             path = copy_of_project / "src/crosswire" / name
             assert old in path.read_text()
             path.write_text(path.read_text().replace(old, new, 1))
-        return {name for name, digest in digests().items() if digest != before[name]}
+        return {name for name, _ in digests(copy_of_project).items() - digests(checkout).items()}
 
     return after
 
