@@ -65,10 +65,10 @@ def test_a_users_file_among_unused_data_stays(built, clean):
 def test_a_checkpoint_stays_for_as_long_as_its_job_would_go_on(built, clean, before_training):
     before_training(built, INTERRUPTION)
     built.run("results/runs/layerwise/audio+rest/seed0.npz", "--forcerun", "train", succeeds=False)
-    assert files(built, "checkpoints/*/*")
+    assert files(built, "checkpoints/**/*")
     assert "Nothing to clean" in clean("--yes")
     clean("--yes", "--config", "transfer={learning_rate: 0.02}")
-    assert not files(built, "checkpoints/*/*")
+    assert not files(built, "checkpoints/**/*")
 
 
 @pytest.mark.parametrize("lock", ["lock", "of-a-run-that-is-planning.lock"])

@@ -17,7 +17,7 @@ from crosswire.pipeline.loaded import Loaded
 from crosswire.pipeline.recipes import Recipe, with_their_inputs
 
 _CHECKPOINT = re.compile(r"results/checkpoints/[0-9a-f]{12}")
-_SAVED_STATE = re.compile(r"\d+\.npz|\.\w+\.partial\.npz")
+_SAVED_STATE = re.compile(r"(seed\d+\+)?\d+\.npz|\.\w+\.partial\.npz")
 _PLACES = ("source", "table")  # the keys of a data set that name files
 _STAMP = ".snakemake_timestamp"  # in every folder that is an output
 _UNDECLARED = {"association_study": ["dla.npz", "dla_tuned.npz"]}  # not every study has both
@@ -94,7 +94,7 @@ class Survey:
 
     def _checkpoints(self) -> Iterator[Leftover]:
         for folder in map(Path, filter(_CHECKPOINT.fullmatch, self.stored)):
-            states = (file for file in folder.glob("*") if _SAVED_STATE.fullmatch(file.name))
+            states = (file for file in folder.rglob("*") if _SAVED_STATE.fullmatch(file.name))
             yield Leftover("checkpoint", folder, _plain_files(states))
 
     def _sources(self) -> Iterator[Path]:
