@@ -1,7 +1,7 @@
 """How near `crosswire plan` comes to the time, memory and disk that a run then takes.
 
-The constants in src/crosswire/pipeline/timing.py were fitted to the jobs of the default page, which
-include the quick Table 1's. The other studies here have other data and shapes, and played no part.
+The constants in src/crosswire/pipeline/timing.py were fitted to jobs on real data, which include
+the quick study's. The three studies of generated arrays have other shapes, and played no part.
 """
 
 import os
@@ -59,7 +59,7 @@ def planned(folder: Path, target: str) -> tuple[dict[str, float], dict[str, floa
 
 def measured(folder: Path, target: str) -> dict[str, float]:
     """Memory is the highest sum of what the run's processes hold, sampled five times a second."""
-    started, peak = time.perf_counter(), 0
+    started, used, peak = time.perf_counter(), sum(os.times()[2:4]), 0
     process = psutil.Popen([*COMMAND, "run", target], cwd=folder, stdout=subprocess.DEVNULL)
     while process.poll() is None:
         with suppress(psutil.NoSuchProcess):
@@ -69,7 +69,8 @@ def measured(folder: Path, target: str) -> dict[str, float]:
     if process.returncode:
         sys.exit(f"the run in {folder} failed")
     disk = sum(path.lstat().st_size for path in (folder / "results").rglob("*"))
-    return {"time": time.perf_counter() - started, "memory": peak, "disk": disk}
+    times = {"time": time.perf_counter() - started, "cpu_seconds": sum(os.times()[2:4]) - used}
+    return times | {"memory": peak, "disk": disk}
 
 
 def compare(folder: Path, name: str) -> dict[str, Any]:

@@ -5,7 +5,7 @@ from itertools import pairwise
 
 from crosswire.data.splits import split_sizes
 from crosswire.pipeline.resources import Request
-from crosswire.pipeline.timing import Effort, descent
+from crosswire.pipeline.timing import FIT_UPDATE, Effort, descent
 from crosswire.settings.association import AssociationSettings, JudgePair, Models
 from crosswire.settings.memory import FitSettings, MemorySettings, PairedSettings, TunedSettings
 
@@ -92,7 +92,8 @@ def _backfit(settings: MemorySettings, widths: Sequence[int], rows: int) -> Effo
 
 def _fit(settings: FitSettings, weights: int, rows: int) -> Effort:
     epochs = min(settings.epochs, _PATIENCES * (settings.patience or settings.epochs))
-    return descent("network", weights, rows * epochs, settings.batch_size)
+    effort = descent("fit", weights, rows * epochs, settings.batch_size)
+    return effort + Effort(seconds=FIT_UPDATE * effort.updates)
 
 
 def _size(settings: MemorySettings, widths: Sequence[int]) -> int:

@@ -16,11 +16,12 @@ import numpy as np
 # Operations for each weight: for each row, and again for each update. They count what a large
 # matrix product would do in the same time, and so include the kernel's inefficiency.
 STEP = {
-    "layer": (14, 30),  # of one layer under plain SGD, whose decoder's weights are not counted
-    "network": (7, 120),  # end to end
+    "layer": (11, 30),  # of one layer under plain SGD, whose decoder's weights are not counted
+    "network": (5.5, 80),  # end to end
+    "fit": (6.5, 100),  # of the memories and their rivals, with dropout and distortions
     "module": (70, 240),  # unknown; a small convolutional network does ten times a stack's work
     "rbm": (14, 100),
-    "forward": (4, 0),
+    "forward": (3, 0),
 }
 WHITENING = {"none": 0, "zca": 4, "pca": 4, "ica": 2000}  # for each row and pair of values
 DECOMPOSING = 20  # for the cube of a matrix's width
@@ -28,11 +29,12 @@ DECOMPOSING = 20  # for the cube of a matrix's width
 # Seconds on the reference machine.
 LOADING = 1.5  # of Snakemake and the workflow
 SCHEDULING = 0.03  # Snakemake's own work for each job
-STARTING = {"": 0.3, "compute/": 0.4, "report/": 1.2}  # for a job with any code from there
-FIGURE = 0.6
+STARTING = {"": 0.16, "compute/": 0.36, "report/": 1.15}  # for a job with any code from there
+FIGURE = 0.8
 VALUE = 3e-8  # to cut, check and store one value of a patch
 SOURCE_BYTE, SOURCE_FILE = 4e-8, 5e-4
 UPDATE = {"cpu": 3e-6, "cuda": 4e-6}
+FIT_UPDATE = 5e-4  # the Python around an update of a memory or of its rivals
 TRIAL = 2e-3  # to set up one run of the worth study's search
 LINEAR_FIT = 0.02  # of the worth study's linear arm, and ten times that with labels
 

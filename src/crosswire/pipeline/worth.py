@@ -49,7 +49,7 @@ class Worth:
                 inputs["origin"] = self._origin(start)
                 inputs["target_origin"] = self._origin(like)
         width = prod(settings["shape"]) if "shape" in settings else self.needs.width(like)
-        request = self.needs.starts(like, width, start == like, len(parse_seeds(seeds)))
+        request = self.needs.starts(start, like, width, len(parse_seeds(seeds)))
         return Plan(settings, inputs, request, chosen=self.learner, threads=self._threads())
 
     def search(self, target: str, start: str, seeds: str) -> Plan:

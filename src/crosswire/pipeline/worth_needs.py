@@ -20,11 +20,14 @@ class WorthNeeds:
     def width(self, name: str) -> int:
         return (self.sources.shape(name) or (0, _USUAL_WIDTH))[1]
 
-    def starts(self, like: str, width: int, own: bool, repeats: int) -> Request:
-        settings, networks = self.settings, repeats * (1 if own else 2)
+    def starts(self, start: str, like: str, width: int, repeats: int) -> Request:
+        settings, own = self.settings, start == like
+        networks = repeats * (1 if own else 2)
         rows, weights = settings.source_updates * settings.batch_size, self._weights(width)
         passes = 1 if settings.schedules[0] == JOINT else 2
         effort = networks * passes * descent(self.kind, weights, rows, settings.batch_size)
+        if shape := start in self.sources.datasets and self.sources.shape(start):
+            rows = min(rows, shape[0])
         effort += Effort(0 if own else (4 * rows + timing.DECOMPOSING * width) * width**2)
         memory = self._memory(like, width, repeats) | {"worth.source_updates": 16 * rows * width}
         return Request(memory, effort, disk=4 * networks * weights)
@@ -65,7 +68,7 @@ class WorthNeeds:
 
     def _memory(self, like: str, width: int, repeats: int) -> dict[str, float]:
         return {
-            "worth.hidden or worth.repeats_per_job": 64 * repeats * self._weights(width),
+            "worth.hidden or worth.repeats_per_job": 48 * repeats * self._weights(width),
             f"the width of {like}": 32 * width**2,
         }
 
