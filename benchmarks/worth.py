@@ -35,9 +35,9 @@ SETTINGS, REPEATS_BESIDE_JAX = WorthSettings(), range(2)
 def source_and_target(study: str) -> tuple[Rows, Target]:
     data, groups = Path(study, "results/data"), Path(study, "results/worth/groups")
     about = False, SETTINGS.folds, SETTINGS.validation_rows
-    target = Target(data / "audio", next(groups.glob("audio.*.npz")), *about)
+    target = Target(next(data.glob("audio/patches-*")), next(groups.glob("audio.*.npz")), *about)
     most = SETTINGS.source_updates * SETTINGS.batch_size
-    return source_rows(data / "images", most, target.layout, None), target
+    return source_rows(next(data.glob("images/patches-*")), most, target.layout, None), target
 
 
 def in_crosswire(study: str) -> dict[str, Any]:

@@ -12,6 +12,7 @@ from benchmarks.peers import CORRUPTION, DECAY, DEEP_DECAY, MOMENTUM, RATE
 
 array = jnp.asarray
 ON_GPU = jax.default_backend() == "gpu"
+jax.config.update("jax_threefry_partitionable", ON_GPU)  # on a CPU, draws are faster without
 
 
 def wait() -> None:

@@ -20,11 +20,12 @@ from crosswire.data.generated import with_covariance_of
 from crosswire.data.layout import Layout
 from crosswire.data.rows import Rows
 from crosswire.models.learner import Design, create
-from crosswire.models.stack import layer_weights
+from crosswire.models.loop import State
+from crosswire.models.stack import Weights, layer_weights, named
 from crosswire.settings.worth import WorthSettings
 from crosswire.worth.contest import order_of_visits
 from crosswire.worth.search import FACTORS, Entry, Search
-from crosswire.worth.starts import STRETCHES
+from crosswire.worth.starts import STRETCHES, shuffled
 from crosswire.worth.target import Sample, Target, centre_and_units
 
 
@@ -64,7 +65,7 @@ class Study:
                 arm: self._pretrained(fresh, rows, repeat)
                 for arm, rows in (sources | {"own_kind": _standardised(own, layout)}).items()
             }
-            starts["shuffled"] = _shuffled(starts["source"], repeat)
+            starts["shuffled"] = _layers(shuffled(_state(starts["source"]), repeat))
             for amount in self.settings.amounts:
                 sample = target.sample(repeat, amount)
                 for arm, start in starts.items():
@@ -73,10 +74,8 @@ class Study:
 
     def _fresh(self, seed: int, layout: Layout) -> Any:
         design = Design(self.settings.training, "joint", (seed,), layout.shape, "linear")
-        layers = layer_weights(create(compute.select("cpu"), design).learned())
-        up = [(each.encoder[0], each.encoder_bias[0]) for each in layers]
-        down = [(each.decoder[0].T, each.decoder_bias[0]) for each in reversed(layers)]
-        return jax.tree.map(jnp.asarray, up + down)
+        state = create(compute.select("cpu"), design).learned()
+        return _layers({name: values[0] for name, values in state.items()})
 
     def _pretrained(self, fresh: Any, rows: Rows, seed: int) -> Any:
         own = self.settings
@@ -138,9 +137,16 @@ class Study:
         return result
 
 
-def _shuffled(layers: Any, seed: int) -> Any:
-    shuffle = np.random.default_rng(seed).permuted
-    return jax.tree.map(lambda values: jnp.asarray(shuffle(np.array(values))), layers)
+def _layers(state: State) -> Any:
+    up = [(each.encoder, each.encoder_bias) for each in layer_weights(state)]
+    down = [(each.decoder.T, each.decoder_bias) for each in layer_weights(state)]
+    return jax.tree.map(jnp.asarray, up + down[::-1])
+
+
+def _state(layers: Any) -> State:
+    layers = jax.tree.map(np.array, layers)
+    pairs = zip(layers[: len(layers) // 2], layers[::-1], strict=False)
+    return named([Weights(*up, down[0].T.copy(), down[1]) for up, down in pairs])
 
 
 def _standardised(rows: Rows, layout: Layout) -> Rows:
