@@ -41,14 +41,14 @@ class Stack(Learner):
             name = settings.optimiser if design.schedule == JOINT else settings.fine_tuning[0]
             self.optimisers[WHOLE] = self._optimiser(name, self._whole)
         self._name_arrays()
-        self._looping: tuple[Examples, Epochs] | None = None
+        self._looping: tuple[Examples, int, Epochs] | None = None
 
     def share_first_layer(self, other: "Stack") -> None:
         self.layers[0], self.optimisers[0] = other.layers[0], other.optimisers[0]
         self._name_arrays()
 
     def train(self, epoch: Epoch) -> Array:
-        part, batch_size = epoch.turn.part, self.settings.batch_size
+        part, batch_size = epoch.turn.part, min(self.settings.batch_size, epoch.order.shape[1])
         for layer in self.layers[max(part, 0) :]:
             layer.forget_codes()
         if part != WHOLE:
@@ -57,14 +57,16 @@ class Stack(Learner):
                 *visits, batch_size, epoch.turn.rate, self.optimisers[part]
             )
         # A GPU records a loop's steps, so it is kept for as long as the examples stay.
-        if self._looping is None or self._looping[0] is not epoch.examples:
-            self._looping = epoch.examples, self._end_to_end(epoch.examples)
-        return self._looping[1](epoch.order, epoch.keys, epoch.turn.rate)
+        kept = self._looping
+        if kept is None or kept[0] is not epoch.examples or kept[1] != batch_size:
+            epochs = self._end_to_end(epoch.examples).epochs(batch_size)
+            kept = self._looping = epoch.examples, batch_size, epochs
+        return kept[2](epoch.order, epoch.keys, epoch.turn.rate)
 
-    def _end_to_end(self, examples: Examples) -> Epochs:
+    def _end_to_end(self, examples: Examples) -> MaskedTraining:
         targets = examples.labels if self.design.classes else examples.rows
         learning = self._whole, self.design.corruptions, self._objective, self.optimisers[WHOLE]
-        return MaskedTraining(*learning, examples.rows, targets).epochs(self.settings.batch_size)
+        return MaskedTraining(*learning, examples.rows, targets)
 
     def encode(self, inputs: Array) -> Array:
         for layer in self.layers:

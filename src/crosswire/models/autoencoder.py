@@ -76,7 +76,7 @@ class Autoencoder:
             total = self.backend.denoising_epoch(layer, data, order, keys, batch_size, rate)
             if total is not None:
                 return total
-        return task.epochs(min(batch_size, order.shape[1]))(order, keys, rate)
+        return task.epochs(batch_size)(order, keys, rate)
 
     def _as_denoiser(self, task: MaskedTraining) -> Denoiser | None:
         """The thesis's case, sigmoid units under plain SGD, has a kernel of its own."""

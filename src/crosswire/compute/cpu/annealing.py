@@ -10,7 +10,7 @@ from crosswire.compute.cpu.elementwise import sample
 from crosswire.compute.cpu.jit import kernel
 from crosswire.compute.cpu.matrices import block_for, padded, rounded_up
 from crosswire.compute.cpu.scalars import ZERO, branch, sigmoid, softplus
-from crosswire.compute.cpu.sparse import STRIP, multiply_sparse, room_for_a_strip
+from crosswire.compute.cpu.sparse import STRIP, in_strips, multiply_strips
 from crosswire.compute.cpu.threads import claim, threads_for, together
 
 _STEPS_AT_ONCE = 100  # Python notices Ctrl-C only between the kernel's calls
@@ -20,8 +20,8 @@ _STEPS_AT_ONCE = 100  # Python notices Ctrl-C only between the kernel's calls
 def _anneal(
     machine: Any, chains: Any, heats: Any, steps_before: int, block: int, tally: Any
 ) -> None:
-    weights, hidden_bias, base, shift, backward = machine
-    sums, strip = padded(block, rounded_up(max(weights.shape), STRIP)), room_for_a_strip()
+    up, down, hidden_bias, base, shift = machine
+    sums = padded(block, rounded_up(max(len(base), len(hidden_bias)), STRIP))
     while True:
         first = claim(tally) * block
         if first >= len(chains[0]):
@@ -34,7 +34,7 @@ def _anneal(
         hidden = np.empty((len(visible), len(hidden_bias)), float32)
         for step in range(1, len(heats)):
             before, heat, stream = heats[step - 1], heats[step], 2 * (steps_before + step)
-            multiply_sparse(sums, visible, weights, False, strip)
+            multiply_strips(sums, visible, up)
             for chain in range(len(visible)):
                 values, states, gain, pull = sums[chain], visible[chain], ZERO, ZERO
                 for i in range(len(hidden_bias)):
@@ -45,7 +45,7 @@ def _anneal(
                     pull += states[i] * shift[i]
                 totals[chain] += gain + (heat - before) * pull
                 sample(hidden[chain], values, branch(keys[chain], uint32(stream)))
-            multiply_sparse(sums, hidden, backward, False, strip)
+            multiply_strips(sums, hidden, down)
             for chain in range(len(visible)):
                 values = sums[chain]
                 for i in range(len(shift)):
@@ -54,7 +54,8 @@ def _anneal(
 
 
 def anneal(machine: AnnealedRBM, visible: Any, keys: Any, heats: Any) -> Any:
-    arrays = tuple(np.array(each[0], float32, order="C") for each in (*machine, machine.weights.mT))
+    weights, *vectors = (np.array(each[0], float32) for each in machine)
+    arrays = in_strips(weights), in_strips(weights.T), *vectors
     totals = np.zeros(visible.shape[1])
     chains = np.array(visible[0], float32, order="C"), np.array(keys[0]), totals
     threads = threads_for(machine.weights.size * len(totals), len(heats))

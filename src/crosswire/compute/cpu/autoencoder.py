@@ -13,7 +13,7 @@ from numpy import float32, uint32
 
 from crosswire.compute.backend import Denoiser
 from crosswire.compute.cpu.jit import helper, inlined, kernel
-from crosswire.compute.cpu.matrices import FEWEST_ACROSS_LANES, LINE, borrowed, padded
+from crosswire.compute.cpu.matrices import FEWEST_ACROSS_LANES, LINE, borrowed, padded, pasted_in
 from crosswire.compute.cpu.scalars import ONE, TWO, ZERO, branch, draw, sigmoid, softplus
 from crosswire.compute.cpu.threads import claim, finish, threads_for, together, wait_for
 from crosswire.compute.cpu.tiles import product
@@ -78,7 +78,7 @@ def _output_deltas(sums: Any, targets: Any, linear: bool, squared: bool) -> Any:
     return loss
 
 
-@inlined
+@pasted_in
 def _decode(
     panel: Any, bias: Any, codes: Any, codes_by_unit: Any, hidden: int, sums: Any, size: int
 ) -> None:

@@ -75,22 +75,13 @@ class CpuBackend(Backend):
         drawn = 0 if keys is None else rows
         outputs, samples = (np.empty((seeds, count, units), np.float32) for count in (rows, drawn))
         transposed = weights.strides[1] < weights.strides[2]
-        given = (
-            inputs,
-            weights.mT if transposed else weights,
-            np.zeros((1, units)) if bias is None else bias,
-        )
+        bias = np.zeros((1, units), np.float32) if bias is None else bias
         keys = np.empty((1, 0), np.uint32) if keys is None else self.array(keys, np.uint32)
-        if (given[2].shape[1], keys.shape[1]) != (units, drawn):
+        if (bias.shape[1], keys.shape[1]) != (units, drawn):
             raise ValueError(f"the bias or the keys do not suit outputs of {outputs.shape}")
-        for seed in range(seeds):
-            own_inputs, *layer = (self._operand(each[seed % len(each)]) for each in given)
-            layers.apply(
-                (outputs[seed], samples[seed]),
-                own_inputs,
-                (*layer, UNITS.index(activation), transposed),
-                (keys[seed % len(keys)], stream),
-            )
+        stored = self._operand(weights.mT if transposed else weights)
+        layer = stored, self._operand(bias), UNITS.index(activation), transposed
+        layers.apply((outputs, samples), self._operand(inputs), layer, (keys, stream))
         return outputs, samples
 
     def dense_gelu(self, inputs: Array, weights: Array, bias: Array) -> tuple[Array, Array]:
@@ -112,7 +103,7 @@ class CpuBackend(Backend):
         momentum: float = 0.0,
         decay: float = 0.0,
     ) -> None:
-        moved = [each.arrays if each else None for each in (weights, input_bias, output_bias)]
+        moved = [each.arrays if each else () for each in (weights, input_bias, output_bias)]
         self._descend(moved, (inputs, deltas), minus, rate, rate * 0, momentum, decay)
 
     def descend_adam(
@@ -128,12 +119,12 @@ class CpuBackend(Backend):
         output_bias: Moments | None = None,
         decay: float = 0.0,
     ) -> None:
-        moved = [weights, input_bias, output_bias]
+        moved = [weights, input_bias or (), output_bias or ()]
         self._descend(moved, (inputs, deltas), minus, rate, steps, 0, decay)
 
     def _descend(
         self,
-        moved: Sequence[Sequence[Array] | None],
+        moved: Sequence[Sequence[Array]],
         plus: tuple[Array, Array],
         minus: tuple[Array, Array] | None,
         rate: Array,
@@ -141,17 +132,9 @@ class CpuBackend(Backend):
         momentum: float,
         decay: float,
     ) -> None:
-        """`moved` holds the weights and the two biases, each with its moments."""
         terms = (*plus, *(minus or (term[:, :0] for term in plus)))
-        for seed in range(len(moved[0][0])):  # type: ignore[index]
-            own = tuple(self._operand(term[seed % len(term)]) for term in terms)
-            weights, *biases = (each and elementwise.addresses(each, seed) for each in moved)
-            rule = tuple(map(np.float32, (rate[seed], steps[seed], momentum)))
-            layers.descend(weights, own, (*rule, np.float32(decay)))
-            for bias, more, less in zip(biases, own[:2], own[2:], strict=True):
-                if bias:
-                    gradient = (more.sum(0) - less.sum(0)) / np.float32(len(more))
-                    elementwise.move(bias, 0, gradient, (*rule, np.float32(0)))
+        rule = self._operand(rate), self._operand(steps), np.float32(momentum), np.float32(decay)
+        layers.descend(moved, tuple(map(self._operand, terms)), rule)
 
     def uniform(self, keys: Array, units: int, stream: int = 0) -> Array:
         draws = np.empty((*keys.shape, units), np.float32)

@@ -54,14 +54,14 @@ def sample(states: Any, chances: Any, key: Any) -> None:
         states[unit] = ONE if draw(key, unit) < chances[unit] else ZERO
 
 
-def addresses(arrays: Sequence[Any], seed: int) -> tuple[int, ...]:
-    """Of one seed's value and its two moments, with 0 for those that it does not have."""
+def addresses(arrays: Sequence[Any]) -> tuple[int, ...]:
+    """Of a value and its two moments, with 0 for those that it does not have."""
     if not all(array.flags.carray and array.dtype == float32 for array in arrays):
         raise ValueError("only writable, C-ordered arrays of float32 can be trained")
-    return (*(array[seed].ctypes.data for array in arrays), 0, 0)[:3]
+    return (*(array.ctypes.data for array in arrays), 0, 0, 0)[:3]
 
 
-@kernel
+@helper
 def move(arrays: Any, offset: int, gradient: Any, rule: Any) -> None:
     """Update a stretch of the arrays at these `addresses`. With two moments the rule is Adam's."""
     rate, steps, momentum, decay = rule

@@ -1,17 +1,23 @@
-"""A layer's output and its update, for the steps that no fused kernel takes."""
+"""A layer's output and its update, for the steps that no fused kernel takes.
 
+Arrays have a leading axis of seeds, or of 1. Each seed has an equal run of tasks.
+"""
+
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from numpy import float32, uint32
 
-from crosswire.compute.cpu.elementwise import activate, move, sample
-from crosswire.compute.cpu.jit import helper, kernel
+from crosswire.compute.cpu.elementwise import activate, addresses, move, sample
+from crosswire.compute.cpu.jit import helper, inlined, kernel
 from crosswire.compute.cpu.matrices import (
     FEWEST_ACROSS_LANES,
     TALL,
     add_outer,
+    add_rows,
     block_for,
+    borrowed,
     copy,
     multiply,
     padded,
@@ -20,7 +26,7 @@ from crosswire.compute.cpu.matrices import (
     room_to_sum,
     rounded_up,
 )
-from crosswire.compute.cpu.scalars import ONE, branch
+from crosswire.compute.cpu.scalars import ONE, ZERO, branch
 from crosswire.compute.cpu.sparse import (
     STRIP,
     compress,
@@ -37,42 +43,45 @@ _MOST_SPARSE_SAMPLES = 1024
 _FEWEST_SPARSE_UNITS = STRIP // 2
 
 
+@inlined
+def _own(array: Any, seed: int) -> Any:
+    return borrowed(array[seed % len(array)])
+
+
 @kernel
-def _apply(
-    results: Any, inputs: Any, layer: Any, draws: Any, sparse: bool, block: int, tally: Any
-) -> None:
-    (outputs, samples), (weights, bias, activation, transposed) = results, layer
-    (keys, stream), few = draws, len(inputs) < FEWEST_ACROSS_LANES
-    width, units = inputs.shape[1], len(bias)
+def _apply(results: Any, inputs: Any, layer: Any, draws: Any, block: int, tally: Any) -> None:
+    (outputs, samples), (keys, stream) = results, draws
+    all_weights, biases, activation, transposed = layer
+    (seeds, rows, units), width = outputs.shape, inputs.shape[2]
     sums, slopes = padded_samples(block, rounded_up(units, STRIP)), np.empty(units, float32)
-    strip, entering = room_for_a_strip(), padded_samples(0 if sparse else block, width)
-    room = room_to_multiply(len(entering), 0 if sparse else width)
-    while True:
-        first = claim(tally) * block
-        if first >= len(inputs):
-            return
-        own = inputs[first : first + block]
-        if sparse:
-            multiply_sparse(sums, own, weights, transposed, strip)
-        else:
-            for row in range(len(own)):
-                copy(entering[row], own[row])
-            multiply(sums, entering, len(own), weights, transposed, few, room)
-        for row in range(len(own)):
-            activate(sums[row], slopes, bias, activation)
-            copy(outputs[first + row], sums[row, :units])
-            if len(samples):
-                key = branch(keys[first + row], uint32(stream))
-                sample(samples[first + row], outputs[first + row], key)
+    entering, room = padded_samples(block, width), room_to_multiply(block, width)
+    strip, few = room_for_a_strip(), rows < FEWEST_ACROSS_LANES
+    blocks, task = -(-rows // block), claim(tally)
+    for seed in range(seeds):
+        weights, bias = _own(all_weights, seed), _own(biases, seed)
+        sparse = units >= _FEWEST_SPARSE_UNITS and is_sparse(_own(inputs, seed))
+        while task < (seed + 1) * blocks:
+            first = task % blocks * block
+            some = _own(inputs, seed)[first : first + block]
+            if sparse:
+                multiply_sparse(sums, some, weights, transposed, strip)
+            else:
+                for row in range(len(some)):
+                    copy(entering[row], some[row])
+                multiply(sums, entering, len(some), weights, transposed, few, room)
+            for row in range(len(some)):
+                activate(sums[row], slopes, bias, activation)
+                copy(_own(outputs, seed)[first + row], sums[row, :units])
+                if samples.size:
+                    key = branch(keys[seed % len(keys), first + row], uint32(stream))
+                    sample(_own(samples, seed)[first + row], sums[row], key)
+            task = claim(tally)
 
 
 def apply(results: Any, inputs: Any, layer: Any, draws: Any) -> None:
-    """Fill one seed's outputs, and a sample of them unless that array is empty."""
-    threads = threads_for(inputs.size * results[0].shape[1], 1)
-    sparse = results[0].shape[1] >= _FEWEST_SPARSE_UNITS and is_sparse(inputs)
-    together(
-        threads, _apply, results, inputs, layer, draws, sparse, block_for(len(inputs), threads)
-    )
+    """Fill a layer's outputs, and a sample of them unless that array is empty."""
+    threads = threads_for(results[0].size * inputs.shape[2], 1)
+    together(threads, _apply, results, inputs, layer, draws, block_for(inputs.shape[1], threads))
 
 
 @helper
@@ -86,32 +95,47 @@ def _term(inputs: Any, deltas: Any) -> tuple[bool, Any, Any]:
 
 
 @kernel
-def _descend(arrays: Any, terms: Any, rule: Any, tally: Any) -> None:
-    rows, columns = terms[0].shape[1], terms[1].shape[1]
-    plus, minus = _term(terms[0], terms[1]), _term(terms[2], terms[3])
+def _descend(moved: Any, terms: Any, rule: Any, seeds: int, tally: Any) -> None:
+    (rates, steps, momentum, decay), share = rule, ONE / float32(terms[0].shape[1])
+    rows, columns = terms[0].shape[2], terms[1].shape[2]
     panel, room = padded(min(rows, TALL), rounded_up(columns, STRIP)), room_to_sum()
-    share = ONE / float32(len(terms[0]))
-    while True:
-        top = claim(tally) * TALL
-        if top >= rows:
-            return
-        gradient = panel[: rows - top, : rounded_up(columns, LANES)]
-        for subtract in range(2 if len(terms[2]) else 1):
-            sparse, inputs, deltas = minus if subtract else plus
-            scale, keep = -share if subtract else share, subtract == 1
-            if sparse:
-                compressed = compress(inputs[:, top : top + TALL].T)
-                sparse_product(gradient, compressed, deltas, scale, keep)
-            else:
-                add_outer(gradient, inputs, top, deltas, scale, keep, room)
-        for row in range(len(gradient)):
-            move(arrays, (top + row) * columns, panel[row, :columns], rule)
+    panels, task = -(-rows // TALL), claim(tally)
+    for seed in range(seeds):
+        if task >= (seed + 1) * panels:
+            continue
+        own = rates[seed], steps[seed], momentum
+        plus = _term(_own(terms[0], seed), _own(terms[1], seed))
+        minus = _term(_own(terms[2], seed), _own(terms[3], seed))
+        while task < (seed + 1) * panels:
+            top = task % panels * TALL
+            gradient, whole = panel[: rows - top], rounded_up(columns, LANES)
+            for subtract in range(2 if terms[2].size else 1):
+                sparse, inputs, deltas = minus if subtract else plus
+                scale, keep = -share if subtract else share, subtract == 1
+                if sparse:
+                    compressed = compress(inputs[:, top : top + TALL].T)
+                    sparse_product(gradient, compressed, deltas, scale, keep)
+                else:
+                    add_outer(gradient, whole, inputs, top, deltas, scale, keep, room)
+            for row in range(len(gradient)):
+                offset = (seed * rows + top + row) * columns
+                move(moved[0], offset, panel[row, :columns], (*own, decay))
+            for side in range(2):
+                if top == 0 and moved[1 + side][0]:  # the first panel's task has the biases
+                    slopes = np.zeros(terms[side].shape[2], float32)
+                    add_rows(slopes, _own(terms[side], seed), share)
+                    add_rows(slopes, _own(terms[2 + side], seed), -share)
+                    move(moved[1 + side], seed * len(slopes), slopes, (*own, ZERO))
+            task = claim(tally)
 
 
-def descend(arrays: Any, terms: Any, rule: Any) -> None:
-    """`move` weights against the batch's mean of inputs.T @ deltas, less that of a second pair.
+def descend(moved: Sequence[Sequence[Any]], terms: Any, rule: Any) -> None:
+    """`Backend.descend`, for the weights and two biases that are `moved` with their moments.
 
     The gradient is made and spent a panel at a time, so it never leaves the cache.
     """
-    work = (terms[0].size + terms[2].size) * terms[1].shape[1]
-    together(threads_for(work, 1), _descend, arrays, terms, rule)
+    weights, widths = moved[0][0], tuple(term.shape[2] for term in terms)
+    if widths != 2 * weights.shape[1:]:  # the kernel checks no bounds
+        raise ValueError(f"signals {widths} wide do not suit weights of {weights.shape}")
+    threads = threads_for(weights.size * (terms[0].shape[1] + terms[2].shape[1]), 1)
+    together(threads, _descend, tuple(map(addresses, moved)), terms, rule, len(weights))

@@ -25,6 +25,9 @@ _DEEP, _WIDE, TALL = 256, 128, 48
 _DEEP_FOR_FEW, _SAMPLES_SUMMED_AT_ONCE = 16, 128
 _LARGEST_BLOCK = 256  # samples
 
+# Whatever is compiled on its own compiles `product` again, which takes a second.
+pasted_in = register_jitable(inline="always")
+
 
 @register_jitable
 def rounded_up(count: int, multiple: int) -> int:
@@ -150,17 +153,25 @@ def multiply(
 
 @helper
 def add_outer(
-    total: Any, left: Any, first: int, right: Any, scale: Any, keep: bool, room: Any
+    sums: Any, columns: int, left: Any, first: int, right: Any, scale: Any, keep: bool, room: Any
 ) -> None:
-    """total = scale * left[:, first:].T @ right, added to `total` if `keep`."""
-    rows = len(total)
+    """sums[:, :columns] = scale * left[:, first:].T @ right, added to them if `keep`."""
+    rows, total = len(sums), sums[:, :columns]
     for top in range(0, len(left), _SAMPLES_SUMMED_AT_ONCE):
         end = min(top + _SAMPLES_SUMMED_AT_ONCE, len(left))
         keep = keep or top > 0
         # Each factor is read once for every strip of `total`, so gather them if those are many.
-        if total.shape[1] > _WIDE and rows <= TALL:
+        if columns > _WIDE and rows <= TALL:
             for sample in range(top, end):
                 copy(room[sample - top], left[sample, first : first + rows])
             product(total, room[: end - top, :rows].T, right[top:], scale, keep)
         else:
             product(total, left[top:end, first : first + rows].T, right[top:], scale, keep)
+
+
+@helper
+def add_rows(total: Any, matrix: Any, scale: Any) -> None:
+    for row in range(len(matrix)):
+        values = matrix[row]
+        for unit in range(len(total)):
+            total[unit] += scale * values[unit]

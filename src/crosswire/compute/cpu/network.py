@@ -4,6 +4,7 @@ A step has two rounds of tasks. First each block of the batch's samples goes up 
 and down again. Then each panel of weights has its gradient made and spent while it is in cache.
 """
 
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -16,12 +17,14 @@ from crosswire.compute.cpu.matrices import (
     FEWEST_ACROSS_LANES,
     TALL,
     add_outer,
+    add_rows,
     aligned,
     block_for,
     copy,
     floats_at,
     multiply,
     padded_samples,
+    pasted_in,
     room_to_multiply,
     room_to_sum,
     stride,
@@ -98,7 +101,7 @@ def _output_deltas(
     return loss
 
 
-@helper
+@pasted_in
 def _go_up(layers: Any, first: int, last: int, key: Any, at: int, few: bool, room: Any) -> None:
     """Take samples up to the last layer's sums. The batch is `at` that position in its epoch."""
     for depth in range(len(layers)):
@@ -121,7 +124,7 @@ def _go_up(layers: Any, first: int, last: int, key: Any, at: int, few: bool, roo
                 activate(leaving[sample], slopes[sample], bias, layer.activation)
 
 
-@helper
+@pasted_in
 def _go_down(layers: Any, first: int, last: int, few: bool, spare: Any, room: Any) -> None:
     for depth in range(len(layers) - 1, 0, -1):
         layer = layers[depth]
@@ -136,26 +139,12 @@ def _go_down(layers: Any, first: int, last: int, few: bool, spare: Any, room: An
                 slopes[unit] *= arriving[unit]
 
 
-@helper
-def _weights_gradient(
-    gradient: Any, layer: Any, top: int, size: int, keep: bool, room: Any
-) -> None:
-    left = _samples(layer.entering, layer.inputs, 0, size)
-    right = _samples(layer.deltas, layer.outputs, 0, size)
-    if layer.transposed:
-        left, right = right, left
-    add_outer(gradient, left, top, right, ONE / float32(size), keep, room)
-
-
-@helper
-def _bias_gradient(gradient: Any, layer: Any, size: int) -> None:
-    deltas, share = _samples(layer.deltas, layer.outputs, 0, size), ONE / float32(size)
-    for unit in range(len(gradient)):
-        gradient[unit] = ZERO
-    for sample in range(size):
-        own = deltas[sample]
-        for unit in range(len(gradient)):
-            gradient[unit] += share * own[unit]
+@inlined
+def _factors(layer: Any, size: int) -> tuple[Any, Any]:
+    """Those of the gradient of its weights, in the order in which these are stored."""
+    entering = _samples(layer.entering, layer.inputs, 0, size)
+    deltas = _samples(layer.deltas, layer.outputs, 0, size)
+    return (deltas, entering) if layer.transposed else (entering, deltas)
 
 
 @kernel
@@ -187,17 +176,17 @@ def _train_epoch(
         if task >= blocks:
             depth, top, end = panels[task - blocks]
             layer, steps = layers[depth], steps_before + float32(step + 1)
-            warmed = rate * min(steps / warmup, ONE)
+            warmed, share = rate * min(steps / warmup, ONE), ONE / float32(size)
             if top == end:
-                gradient = floats_at(spare.ctypes.data, layer.outputs)
-                _bias_gradient(gradient, layer, size)
+                gradient = np.zeros(layer.outputs, float32)
+                add_rows(gradient, _samples(layer.deltas, layer.outputs, 0, size), share)
                 move(_three(layer.bias), 0, gradient, (warmed, steps, momentum, ZERO))
             else:
                 columns = _stored_shape(layer)[1]
                 panel = floats_at(spare.ctypes.data, (end - top, columns))
-                _weights_gradient(panel, layer, top, size, False, gathered)
-                if layer.twin != depth:
-                    _weights_gradient(panel, layers[layer.twin], top, size, True, gathered)
+                for use in range(1 if layer.twin == depth else 2):
+                    left, right = _factors(layers[layer.twin if use else depth], size)
+                    add_outer(panel, columns, left, top, right, share, use > 0, gathered)
                 gradient = floats_at(spare.ctypes.data, panel.size)
                 move(
                     _three(layer.weights), top * columns, gradient, (warmed, steps, momentum, decay)
@@ -232,6 +221,12 @@ class NetworkLoop:
         self.task, self.batch_size = task, batch_size
         layers, shapes = task.layers, [layer.weights[0].shape[1:] for layer in task.layers]
         widths = [task.data.shape[2], *(layer.bias[0].shape[1] for layer in layers)]
+        stored = [
+            (b, a) if each.transposed else (a, b)
+            for each, (a, b) in zip(layers, pairwise(widths), strict=True)
+        ]
+        if shapes != stored or task.targets.shape[2] != widths[-1]:  # the kernel checks no bounds
+            raise ValueError(f"layers of {shapes} do not suit the data or the targets")
         self.widest, self.weights = max(widths), sum(rows * columns for rows, columns in shapes)
         self.signals = [padded_samples(batch_size, width) for width in widths]
         self.deltas = [padded_samples(batch_size, width) for width in widths[1:]]
@@ -245,7 +240,7 @@ class NetworkLoop:
                 row[depth] = (
                     *(*widths[depth : depth + 2], UNITS.index(layer.activation), layer.transposed),
                     *(twin, *(buffer.ctypes.data for buffer in buffers)),
-                    *(addresses(layer.weights, seed), addresses(layer.bias, seed)),
+                    *(addresses([each[seed] for each in arrays]) for arrays in layer[:2]),
                     layer.corruption,
                 )
             if depth not in self.table["twin"][0, :depth]:

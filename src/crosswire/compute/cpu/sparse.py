@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy import float32
 
-from crosswire.compute.cpu.jit import helper, kernel
+from crosswire.compute.cpu.jit import helper
 from crosswire.compute.cpu.matrices import aligned, copy, transpose
 from crosswire.compute.cpu.scalars import ONE
 from crosswire.compute.cpu.tiles import LANES, SQUARE, tile
@@ -23,7 +23,7 @@ _COUNTED_AT_ONCE = 2048
 _sparse_tile = tile(1, 8)
 
 
-@kernel
+@helper
 def is_sparse(matrix: Any) -> bool:
     values, nonzero, most = matrix.ravel(), 0, _MOST_NONZERO * matrix.size
     for start in range(0, len(values), _COUNTED_AT_ONCE):
@@ -85,3 +85,22 @@ def multiply_sparse(sums: Any, inputs: Any, weights: Any, transposed: bool, stri
                 for row in range(top, end):
                     copy(strip[row - top], weights[row, first : first + STRIP])
             sparse_product(sums[:, first:], compressed, strip, ONE, top > 0)
+
+
+def in_strips(weights: Any) -> Any:
+    """Weights that will not change, cut once into the strips that `multiply_sparse` would copy."""
+    height = _STRIP_IN_CACHE // STRIP
+    whole = np.pad(weights, [(0, -len(weights) % height), (0, -weights.shape[1] % STRIP)])
+    cut = whole.reshape(-1, height, whole.shape[1] // STRIP, STRIP).swapaxes(1, 2)
+    strips = aligned(*whole.shape).reshape(cut.shape)
+    strips[...] = cut
+    return strips
+
+
+@helper
+def multiply_strips(sums: Any, inputs: Any, strips: Any) -> None:
+    height = strips.shape[2]
+    for band in range(len(strips)):
+        compressed = compress(inputs[:, band * height : (band + 1) * height])
+        for strip in range(strips.shape[1]):
+            sparse_product(sums[:, strip * STRIP :], compressed, strips[band, strip], ONE, band > 0)
