@@ -82,6 +82,7 @@ def annealing(digits: Any, hidden: int, chains: int) -> dict[str, Any]:
 
 
 def annealings(folder: str | None) -> dict[str, Any]:
+    contender("jax").jax.config.update("jax_threefry_partitionable", True)  # faster here
     digits = np.float32(digits_from(folder) > 0.5)
     return {f"784-{units}, {n} chains": annealing(digits, units, n) for units, n in ANNEALED}
 

@@ -12,7 +12,8 @@ from benchmarks.peers import CORRUPTION, DECAY, DEEP_DECAY, MOMENTUM, RATE
 
 array = jnp.asarray
 ON_GPU = jax.default_backend() == "gpu"
-jax.config.update("jax_threefry_partitionable", ON_GPU)  # on a CPU, draws are faster without
+# On a CPU, training is a few percent faster with the older layout of draws, and annealing slower.
+jax.config.update("jax_threefry_partitionable", ON_GPU)
 
 
 def wait() -> None:
