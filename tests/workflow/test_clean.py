@@ -60,6 +60,8 @@ def test_a_users_file_among_unused_data_stays(built, clean):
     assert [path.name for path in folder.iterdir()] == ["notes.txt"] and read.exists()
     assert not files(built, "seeds*.npz") and (built / TABLE).exists()
     assert "patches" not in built.plan()
+    clean("--yes", "--config", "datasets={images: {patches: 50}}")
+    assert not list(folder.parent.glob("patches-*"))
 
 
 def test_a_checkpoint_stays_for_as_long_as_its_job_would_go_on(built, clean, before_training):

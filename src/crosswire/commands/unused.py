@@ -19,8 +19,8 @@ from crosswire.pipeline.recipes import Recipe, with_their_inputs
 _CHECKPOINT = re.compile(r"results/checkpoints/[0-9a-f]{12}")
 _SAVED_STATE = re.compile(r"(seed\d+\+)?\d+\.npz|\.\w+\.partial\.npz")
 _PLACES = ("source", "table")  # the keys of a data set that name files
-_STAMP = ".snakemake_timestamp"  # in every folder that is an output
-_UNDECLARED = {"association_study": ["dla.npz", "dla_tuned.npz"]}  # not every study has both
+# What Snakemake or a job may write into an output folder, beyond the files that its rule declares.
+_UNDECLARED = (".snakemake_timestamp", "origins.npz", "places.npz", "dla.npz", "dla_tuned.npz")
 
 
 class Leftover(NamedTuple):
@@ -87,7 +87,7 @@ class Survey:
             for wildcards in self._matches(rule, "output"):
                 if Path("results/recipes", rule, f"{wildcards['key']}.json").exists():
                     first, *others = map(Path, self._outputs(rule, wildcards))
-                    others += [first / name for name in [_STAMP, *_UNDECLARED.get(rule, [])]]
+                    others += [first / name for name in _UNDECLARED]
                     log = self.loaded.workflow.get_rule(rule).log[0].apply_wildcards(wildcards)
                     if files := _plain_files([first, *others]):
                         yield Leftover(rule, first, [*files, *_plain_files([Path(log)])])
