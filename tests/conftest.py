@@ -42,6 +42,7 @@ class StudyFolder:
         self.path = path
         self.command = [*CROSSWIRE, "run"]
         self.environment = {}
+        self.forked = True  # see tests/forked.py
         self.stream = True  # Snakemake's own output, which most tests read
 
     def __truediv__(self, name):
@@ -81,7 +82,7 @@ class StudyFolder:
     def run(self, *arguments, succeeds=True):
         """What the run printed."""
         command = self._command(arguments)
-        if command[:3] == CROSSWIRE and not self.environment:
+        if self.forked and command[:3] == CROSSWIRE and not self.environment:
             status, printed = forked.crosswire(self.path, command[3:])
         else:
             process = self.launch(*arguments)

@@ -117,6 +117,7 @@ def test_an_installation_runs_a_study(origin, copy_of_project, checkout, tmp_pat
 @pytest.mark.slow
 @pytest.mark.skipif(not shutil.which("conda"), reason="needs conda")
 def test_jobs_run_in_the_conda_environment(study, first_run):
+    study.forked = False
     assert "Activating conda environment" in study.run(TABLE, "--cores", 2, "--sdm", "conda")
 
     def errors(folder):

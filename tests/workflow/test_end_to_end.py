@@ -33,7 +33,7 @@ def test_photos_and_recordings_give_the_six_contrasts(tmp_path, study_in):
         datasets={"images": {**small, "crop": 16}, "audio": small},
         transfer={"seeds": 2, "seeds_per_job": 2, "hidden": [8, 4], "epochs_per_layer": 2},
     )
-    study.stream = False
+    study.stream = study.forked = False
     printed = study.run("results/table1.csv", "--cores", 2)
 
     table = rows(study / "results/table1.csv")

@@ -12,7 +12,10 @@ def test_a_learner_and_a_metric_are_one_file_each(built, copy_of_project, checko
     for path, code in examples:
         (copy_of_project / path).write_text(code)
     built.environment["PYTHONPATH"] = str(copy_of_project / "src")
-    built.environment["NUMBA_CACHE_DIR"] = str(checkout / "src/crosswire/compute/cpu/__pycache__")
+    # Numba would compile the kernels again for files in another place.
+    kernels = f"compute.__path__[0] = '{checkout}/src/crosswire/compute'"
+    hook = copy_of_project / "src/sitecustomize.py"
+    hook.write_text(f"from crosswire import compute\n{kernels}")
     planned = built.plan()
     assert planned["score"] and not planned["train"]
 
