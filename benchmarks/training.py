@@ -43,9 +43,9 @@ SHAPES = {
     "4096-1024, batch 64": Case(1, 4096, 1024, 64, steps=10),
     "4096-2048, batch 1": Case(1, 4096, 2048, 1, steps=30),
     "4096-2048, batch 128": Case(1, 4096, 2048, 128, steps=4),
-    "100-3000, batch 600": Case(1, 100, 3000, 600, steps=8),
+    "100-3000, batch 600": Case(1, 100, 3000, 600, steps=20),
     "2048-1024, batch 256": Case(1, 2048, 1024, 256, steps=5),
-    "2048-2048, batch 1024": Case(1, 2048, 2048, 1024, steps=1),
+    "2048-2048, batch 1024": Case(1, 2048, 2048, 1024, steps=3),
     **{
         f"four layers: {inputs}-{hidden}, batch 50": Case(1, inputs, hidden, 50, steps=200)
         for inputs, hidden in pairwise((1024, 400, 120, 40, 10))
