@@ -99,10 +99,6 @@ def deep_error(layers: Any, given: Any, wanted: Any) -> Any:
     return jnp.square(deep_outputs(layers, given) - wanted).sum() / len(wanted)
 
 
-def kept(key: Any, shape: tuple[int, ...], share: float) -> Any:
-    return jax.random.uniform(key, shape) >= share
-
-
 def adam_start(layers: Any) -> Any:
     return layers, *(jax.tree.map(jnp.zeros_like, layers) for _ in range(2)), jnp.zeros(())
 

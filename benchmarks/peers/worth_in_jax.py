@@ -1,6 +1,6 @@
 """The worth study's networks as a JAX script, arm by arm, for a target without labels.
 
-It takes crosswire's rows, first weights and rule for the search, and draws masks of its own. Each
+It has crosswire's rows, first weights, orders, masks and search, so it should find the same. Each
 start is pre-trained once, each run is one `scan`, and only an arm's best run is tested.
 """
 
@@ -14,13 +14,15 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from benchmarks.peers.with_jax import adam_start, adam_step, deep_outputs, kept
+from benchmarks.peers.with_jax import adam_start, adam_step, deep_outputs
 from crosswire import compute
+from crosswire.compute.randomness import address_generator, address_keys, branch
 from crosswire.data.generated import with_covariance_of
 from crosswire.data.layout import Layout
 from crosswire.data.rows import Rows
 from crosswire.models.learner import Design, create
 from crosswire.models.loop import State
+from crosswire.models.schedules import WHOLE
 from crosswire.models.stack import Weights, layer_weights, named
 from crosswire.settings.worth import WorthSettings
 from crosswire.worth.contest import order_of_visits
@@ -29,15 +31,15 @@ from crosswire.worth.starts import STRETCHES, shuffled
 from crosswire.worth.target import Sample, Target, centre_and_units
 
 
-def _train(layers: Any, rows: Any, order: Any, rates: Any, spread: Any, share: float) -> Any:
+def _train(layers: Any, rows: Any, steps: Any, spread: Any, share: float) -> Any:
     def step(state: Any, inputs: Any) -> Any:
-        picks, rate, key = inputs
+        picks, keys, rate = inputs
         clean = rows[picks] * spread
-        noisy = clean * kept(key, clean.shape, share) if share else clean
+        draws = branch(keys[:, None], jnp.arange(rows.shape[1], dtype=jnp.uint32)) >> 8
+        noisy = clean * (draws >= np.float32(share) * 2**24) if share else clean
         return adam_step(state, noisy, clean, rate)[0], None
 
-    keys = jax.random.split(jax.random.key(0), len(order))
-    return jax.lax.scan(step, adam_start(layers), (order, rates, keys))[0][0]
+    return jax.lax.scan(step, adam_start(layers), steps)[0][0]
 
 
 def _scaled(layers: Any, scale: Any) -> Any:
@@ -79,8 +81,11 @@ class Study:
 
     def _pretrained(self, fresh: Any, rows: Rows, seed: int) -> Any:
         own = self.settings
-        how = own.source_updates, own.learning_rate[0], own.spread, own.corruption[0]
-        return self._trained(fresh, jnp.asarray(rows), seed, *how)
+        visits = own.source_updates * own.batch_size
+        passes = (address_generator(seed, "order", n) for n in range(-(-visits // len(rows))))
+        order = np.concatenate([each.permutation(len(rows)) for each in passes])[:visits]
+        how = own.learning_rate[0], own.spread, own.corruption[0]
+        return self._trained(fresh, jnp.asarray(rows), order, (seed, "train", WHOLE), *how)
 
     def _searched(self, start: Any, sample: Sample, seed: int) -> float:
         own, best = self.settings, []
@@ -96,7 +101,12 @@ class Study:
                     float(own.corruption[0] * point[-1]),
                 )
                 if updates:
-                    layers = self._trained(layers, train, seed, updates, rate, spread, share)
+                    visits = order_of_visits(
+                        seed, len(train), updates * min(own.batch_size, len(train))
+                    )
+                    layers = self._trained(
+                        layers, train, visits, (seed, "worth"), rate, spread, share
+                    )
                 errors.append(float(self._call(_error, layers, valid, sample.units, spread, share)))
                 if not best or errors[-1] < best[0]:
                     best[:] = errors[-1], layers, spread, share
@@ -111,18 +121,24 @@ class Study:
         self,
         layers: Any,
         rows: Any,
-        seed: int,
-        updates: int,
+        order: Any,
+        address: Any,
         rate: float,
         spread: float,
         share: float,
     ) -> Any:
-        batch, steps = min(self.settings.batch_size, len(rows)), np.arange(updates)
-        order = order_of_visits(seed, len(rows), updates * batch).reshape(updates, batch)
+        order = np.int32(order).reshape(-1, min(self.settings.batch_size, len(rows)))
+        (updates, batch), steps = order.shape, np.arange(len(order))
+        stretch, within = np.divmod(steps, -(-updates // STRETCHES))
+        keys = np.concatenate(
+            [address_keys(address[:1], *address[1:], n) for n in range(STRETCHES)]
+        )
+        positions = np.uint32(within[:, None] * batch + np.arange(batch))
+        keys = branch(branch(keys[stretch, None], positions), np.zeros(1, np.uint32))
         warmup = max(1, min(self.settings.warmup_steps, updates // 10))
-        fall = 1 - (steps - steps % -(-updates // STRETCHES)) / updates
+        fall = 1 - (steps - within) / updates
         rates = np.float32(rate * fall * np.minimum((steps + 1) / warmup, 1))
-        return self._call(_train, layers, rows, order, rates, spread, share=share)
+        return self._call(_train, layers, rows, (order, keys, rates), spread, share=share)
 
     def _call(self, function: Callable[..., Any], *arguments: Any, **static: Any) -> Any:
         """Call it compiled, and keep the seconds of compiling it and of running it apart."""
