@@ -100,7 +100,8 @@ def spare_cores() -> dict[str, Any]:
     from crosswire.estimators.autoencoder import StackedAutoencoder
     from crosswire.estimators.rbm import RBM
 
-    rows = np.float32(np.random.default_rng(0).random((10_000, 1024)) < 0.2)
+    draw = np.random.default_rng(0).standard_normal
+    rows = np.float32(draw((10_000, 8)) @ draw((8, 1024)) > 2.4)  # a fifth are ones
     alike = {"epochs": 2, "device": "cpu", "random_state": 0}
     models = {
         "StackedAutoencoder": StackedAutoencoder(**alike),
