@@ -154,6 +154,11 @@ envvars:
 
 onstart:
     plainly(run.lock_folder)
+    # Under Snakemake's default limit on the rate of jobs, each that ends starts a timer that ticks
+    # for the rest of the run. That costs CPU time, and a local run needs no limit.
+    limit = workflow.scheduler.job_rate_limiter
+    if workflow.local_exec and limit and (limit.max_jobs, limit.timespan) == (100, 1):
+        workflow.scheduler.job_rate_limiter = None
     folder = root_and_patterns("train")[0] / "results"
     clear_partials(folder)
     earlier = folder / "earlier" / time.strftime("%Y-%m-%d_%H.%M.%S")

@@ -16,7 +16,6 @@ from crosswire.commands.work import Task, Work
 from crosswire.pipeline.events import logged
 
 _SUMMARY = "results/verdicts/summary.txt"  # it stands for every other verdict
-_USUAL_LIMIT = (100, 1)  # jobs, and seconds
 _MOST_WARNINGS_A_JOB, _MOST_FILES = 3, 4
 
 
@@ -28,11 +27,6 @@ class Run(Session):
         self.started, self.screen, self.failed = time.monotonic(), Screen(), False
         self.log = self.folder / "logs/runs" / time.strftime("%Y-%m-%d_%H.%M.%S.log")
         self._shown: set[str] = set()
-        # Under any limit on the rate of jobs, each one that ends starts a timer that ticks for
-        # the rest of the run. That costs CPU time, and a local run needs no limit.
-        limit = self.options.max_jobs_per_timespan
-        if not self.options.executor and (limit.max_jobs, limit.timespan) == _USUAL_LIMIT:
-            self.options.max_jobs_per_timespan = None
 
     def follow(self) -> int:
         """Returns the exit status."""

@@ -159,7 +159,9 @@ def _is_called_back(node: ast.ClassDef, parts: dict[str, list[Any]]) -> bool:
 @cache
 def _uses() -> set[str]:
     """Every word in the package, but for those that a line begins by assigning to."""
-    text = "".join(path.read_text(encoding="utf-8") for path in PACKAGE.rglob("*.py"))
+    # A wheel has the workflow inside the package, and must give the same keys as a checkout.
+    paths = set(PACKAGE.rglob("*.py")) - set(PACKAGE.glob("bundle/**/*.py"))
+    text = "".join(path.read_text(encoding="utf-8") for path in paths)
     return set(re.findall(r"\w+", " ".join(set(re.sub(r"\n\w+ =", " ", text).split()))))
 
 

@@ -9,7 +9,7 @@ from crosswire.compute.backend import Array, Backend, Batch, Step
 
 STEPS_A_REPLAY = 32
 
-Record = Callable[[Callable[[], None]], Callable[[], None]]
+Capture = Callable[[Callable[[], None]], Callable[[], None]]
 
 
 class _Stretch:
@@ -22,7 +22,7 @@ class _Stretch:
         self.rate = backend.xp.empty(shape[1], np.float32)
         self.replay: Callable[[], None] | None = None
 
-    def run(self, rows: Array, keys: Array, rate: Array, record: Record) -> None:
+    def run(self, rows: Array, keys: Array, rate: Array, record: Capture) -> None:
         steps, seeds, size = self.rows.shape
         self.rows[...] = rows.reshape(seeds, steps, size).swapaxes(0, 1)
         self.keys[...] = keys.reshape(seeds, steps, size).swapaxes(0, 1)
@@ -41,7 +41,7 @@ class _Stretch:
 class ReplayedLoop:
     """A `Backend.loop`."""
 
-    def __init__(self, backend: Backend, record: Record, step: Step, batch_size: int) -> None:
+    def __init__(self, backend: Backend, record: Capture, step: Step, batch_size: int) -> None:
         self.backend, self.record, self.step, self.batch_size = backend, record, step, batch_size
         self.stretches: dict[tuple[int, int, int], _Stretch] = {}
 
