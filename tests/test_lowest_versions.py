@@ -18,6 +18,7 @@ SUITE = [
     "tests/settings",
     "tests/transfer",
     "tests/workflow/test_end_to_end.py",
+    "tests/workflow/test_run_command.py",
 ]
 
 
@@ -58,7 +59,7 @@ def test_the_suite_passes_with_the_lowest_allowed_versions(project, checkout, tm
     python = tmp_path / "venv/bin/python"
     # Numba's cache is kept apart from the checkout's, which another version of Numba wrote.
     environment = os.environ | {"PYTHONPATH": "", "NUMBA_CACHE_DIR": str(tmp_path / "numba")}
-    tools = ["hypothesis", "pytest", "pytest-xdist"]
+    tools = ["hypothesis", "playwright", "pypdf", "pytest", "pytest-xdist"]
     for command in (
         [sys.executable, "-m", "venv", tmp_path / "venv"],
         [python, "-m", "pip", "install", "--quiet", "--editable", ".", *lowest, *tools],
