@@ -5,7 +5,7 @@ position, stream and unit. So it does not depend on what was drawn before, besid
 device. cuda/common.cuh has the same `branch`.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import mmh3
@@ -25,12 +25,13 @@ def address_generator(seed: int, *address: int | str) -> np.random.Generator:
 
 
 def branch(key: Any, index: Any) -> Any:
-    """Murmur3's finaliser over a Weyl sequence, for uint32 arrays or, under Numba, scalars.
+    """For arrays of uint32, whose arithmetic wraps by itself."""
+    return mixed(key, index, lambda bits: bits)
 
-    Each step is masked to 32 bits because Numba widens integers.
-    """
-    word = uint32(0xFFFFFFFF)
-    bits = (key + (index + uint32(1)) * uint32(0x9E3779B9)) & word
-    bits = ((bits ^ (bits >> uint32(16))) * uint32(0x85EBCA6B)) & word
-    bits = ((bits ^ (bits >> uint32(13))) * uint32(0xC2B2AE35)) & word
-    return bits ^ (bits >> uint32(16))
+
+def mixed(key: Any, index: Any, wrap: Callable[[Any], Any]) -> Any:
+    """Murmur3's finaliser over a Weyl sequence. `wrap` cuts a number down to 32 bits."""
+    bits = wrap(key + (index + uint32(1)) * uint32(0x9E3779B9))
+    bits = wrap(wrap(bits ^ (bits >> uint32(16))) * uint32(0x85EBCA6B))
+    bits = wrap(wrap(bits ^ (bits >> uint32(13))) * uint32(0xC2B2AE35))
+    return wrap(bits ^ (bits >> uint32(16)))

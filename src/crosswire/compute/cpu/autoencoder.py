@@ -4,6 +4,9 @@ Weights are visited in panels of a few input units, so that a panel is fetched o
 decoder panel is applied, back-propagated through and updated while it is in cache, and an encoder
 panel receives the previous step's update just before it is applied. Threads share the panels in a
 few parts, each of which has its own sums for the code.
+
+Each bias is kept as the weights from one more unit that is always on, so the products add and
+update it too: the encoder's is a last row, and the decoder's a last column.
 """
 
 from typing import Any
@@ -13,10 +16,21 @@ from numpy import float32, uint32
 
 from crosswire.compute.backend import Denoiser
 from crosswire.compute.cpu.jit import helper, inlined, kernel
-from crosswire.compute.cpu.matrices import FEWEST_ACROSS_LANES, LINE, borrowed, padded, pasted_in
+from crosswire.compute.cpu.matrices import (
+    FEWEST_ACROSS_LANES,
+    LINE,
+    borrowed,
+    fetch_ahead,
+    floats_at,
+    padded,
+    padded_samples,
+    pasted_in,
+    rounded_up,
+    transpose,
+)
 from crosswire.compute.cpu.scalars import ONE, TWO, ZERO, branch, draw, sigmoid, softplus
 from crosswire.compute.cpu.threads import claim, finish, threads_for, together, wait_for
-from crosswire.compute.cpu.tiles import product
+from crosswire.compute.cpu.tiles import LANES, product
 
 _TALLEST_PANEL = 192
 # Rows a multiple of this many floats apart would compete for a few cache sets.
@@ -36,24 +50,27 @@ def _panel_height(hidden: int, batch_size: int) -> int:
 
 
 @helper
-def _corrupt(noisy: Any, data: Any, rows: Any, masks: Any, first: int, last: int) -> None:
+def _corrupt(
+    clean: Any, noisy: Any, data: Any, rows: Any, masks: Any, first: int, last: int
+) -> None:
     key, position, share = masks
     for sample in range(len(rows)):
-        source, masked = data[rows[sample], first:last], noisy[sample, first:last]
+        source = data[rows[sample], first:last]
+        whole, masked = clean[sample, first:last], noisy[sample, first:last]
         mask_key = branch(uint32(branch(key, uint32(position + sample))), uint32(0))
         for unit in range(len(source)):
-            value = source[unit]
+            whole[unit] = value = source[unit]
             masked[unit] = value if draw(mask_key, first + unit) >= share else ZERO
 
 
 @helper
-def _add_dots(sums: Any, panel: Any, codes: Any, hidden: int) -> None:
+def _set_dots(sums: Any, panel: Any, codes: Any, units: int) -> None:
     for unit in range(len(sums)):
         for sample in range(sums.shape[1]):
             weights, code, total = panel[unit], codes[sample], ZERO
-            for i in range(hidden):
+            for i in range(units):
                 total += weights[i] * code[i]
-            sums[unit, sample] += total
+            sums[unit, sample] = total
 
 
 @helper
@@ -80,40 +97,49 @@ def _output_deltas(sums: Any, targets: Any, linear: bool, squared: bool) -> Any:
 
 @pasted_in
 def _decode(
-    panel: Any, bias: Any, codes: Any, codes_by_unit: Any, hidden: int, sums: Any, size: int
+    sums: Any, targets: Any, panel: Any, clean: Any, shared: Any, units: int, size: int
 ) -> None:
-    for unit in range(len(panel)):
-        for sample in range(size):
-            sums[unit, sample] = bias[unit]
+    """Set a panel's sums and their targets, both with a row for each unit."""
+    codes, codes_by_unit = shared
     if size < FEWEST_ACROSS_LANES:
-        _add_dots(sums[:, :size], panel, codes, hidden)
+        _set_dots(sums[:, :size], panel, codes, units)
     else:
-        product(sums[:, :size], panel[:, :hidden], codes_by_unit, ONE, True)
+        product(sums[:, :size], panel[:, :units], codes_by_unit, ONE, False)
+    if size % LANES:
+        for sample in range(size):
+            for unit in range(len(panel)):
+                targets[unit, sample] = clean[sample, unit]
+    else:
+        transpose(targets, clean, size, len(panel), 0)
 
 
 @inlined
-def _gather(parts: Any, sample: int, hidden: int) -> Any:
-    """The sum of all parts' sums for a sample, in place of the first's."""
-    total = parts[0, sample]
+def _flat(matrix: Any, size: int) -> Any:
+    """The first rows end to end, with their padding: one long loop is faster than many short."""
+    return floats_at(matrix.ctypes.data, size * matrix.shape[1])
+
+
+@inlined
+def _gather(parts: Any, size: int) -> Any:
+    """The sum of all parts' sums, in place of the first's."""
+    total = _flat(parts[0], size)
     for part in range(1, len(parts)):
-        own = parts[part, sample]
-        for unit in range(hidden):
-            total[unit] += own[unit]
+        own = _flat(parts[part], size)
+        for i in range(len(total)):
+            total[i] += own[i]
     return total
 
 
 @kernel
 def _train_epoch(layer: Any, visits: Any, rule: Any, shared: Any, losses: Any, tally: Any) -> None:
-    """One thread's part in one seed's epoch. The rows of all matrices may be padded."""
+    """One thread's part in one seed's epoch. The rows of all matrices are padded."""
     (data, order, key), (rate, corruption, linear, squared) = visits, rule
-    encoder, encoder_bias = borrowed(layer[0]), borrowed(layer[1])
-    decoder, decoder_bias, data = borrowed(layer[2]), borrowed(layer[3]), borrowed(data)
-    noisy, parts, codes = borrowed(shared[0]), borrowed(shared[1]), borrowed(shared[2])
-    code_deltas, codes_by_unit = borrowed(shared[3]), borrowed(shared[4])
-    inputs, hidden, batch_size = len(decoder_bias), len(encoder_bias), len(codes)
+    encoder, decoder, hidden, data = borrowed(layer[0]), borrowed(layer[1]), layer[2], borrowed(data)
+    noisy, parts, clean = borrowed(shared[0]), borrowed(shared[1]), borrowed(shared[2])
+    codes, code_deltas = borrowed(shared[3]), borrowed(shared[4])
+    codes_by_unit, inputs, batch_size = borrowed(shared[5]), data.shape[1], noisy.shape[1]
     height, span = _panel_height(hidden, batch_size), -(-inputs // (len(parts) * LINE)) * LINE
-    scratch = padded(2, height * (batch_size + LINE))
-    panel_sums, panel_targets = scratch[0], scratch[1]
+    scratch = padded(2, (height + LINE) * (batch_size + LINE))
     while True:
         # Each half of a step, the encoder's and then the decoder's, ends by gathering its parts.
         half, part = divmod(claim(tally), len(parts) + 1)
@@ -126,51 +152,43 @@ def _train_epoch(layer: Any, visits: Any, rule: Any, shared: Any, losses: Any, t
         wait_for(tally, half * (len(parts) + 1) + (part if gathering else 0))
         step, first, last = -rate / float32(size), part * span, min((part + 1) * span, inputs)
         if gathering and decoding:
-            for sample in range(size):
-                values, slopes = codes[sample], code_deltas[sample]
-                arriving = _gather(parts, sample, hidden)
-                for unit in range(hidden):
-                    slopes[unit] = arriving[unit] * step * values[unit] * (ONE - values[unit])
-                for unit in range(hidden):
-                    encoder_bias[unit] += slopes[unit]
+            values, slopes = _flat(codes, size), _flat(code_deltas, size)
+            arriving = _gather(parts, size)
+            for i in range(len(values)):
+                slopes[i] = arriving[i] * step * values[i] * (ONE - values[i])
         elif gathering:
+            values, sums = _flat(codes, size), _gather(parts, size)
+            for i in range(len(values)):
+                values[i] = sigmoid(sums[i])
             for sample in range(size):
-                values, sums = codes[sample], _gather(parts, sample, hidden)
-                for unit in range(hidden):
-                    values[unit] = sigmoid(sums[unit] + encoder_bias[unit])
-                for unit in range(hidden):
-                    codes_by_unit[unit, sample] = values[unit]
+                codes[sample, hidden] = ONE
+            transpose(codes_by_unit, codes, size, hidden + 1, 0)
         elif decoding:
             stride = size + LINE * (size % _CROWDED == 0)
             for top in range(first, last, height):
                 end = min(top + height, last)
-                panel, bias = decoder[top:end, :hidden], decoder_bias[top:end]
-                flat_deltas = panel_sums[: len(panel) * stride]
-                wide = flat_deltas.reshape(len(panel), stride)
-                targets = panel_targets[: len(panel) * stride].reshape(len(panel), stride)
-                for sample in range(size):
-                    source = data[rows[sample], top:end]
-                    for unit in range(len(panel)):
-                        targets[unit, sample] = source[unit]
-                _decode(decoder[top:end], bias, codes, codes_by_unit, hidden, wide, size)
+                panel, shape = decoder[top:end], (end - top, stride)
+                deltas = floats_at(scratch[0].ctypes.data, shape)
+                targets = floats_at(scratch[1].ctypes.data, shape)
+                own = clean[:, top:end]
+                _decode(deltas, targets, panel, own, (codes, codes_by_unit), hidden + 1, size)
+                for row in order[position + batch_size : position + 2 * batch_size]:
+                    fetch_ahead(data[row, top:end])
                 if stride == size:
-                    losses[part, 0] += _output_deltas(flat_deltas, panel_targets, linear, squared)
+                    flat = _flat(deltas, end - top), _flat(targets, end - top)
+                    losses[part, 0] += _output_deltas(*flat, linear, squared)
                 else:
-                    for unit in range(len(panel)):
-                        own = wide[unit, :size]
-                        losses[part, 0] += _output_deltas(own, targets[unit], linear, squared)
-                product(parts[part, :size, :hidden], wide[:, :size].T, panel, ONE, top > first)
-                product(panel, wide[:, :size], codes, step, True)
-                for unit in range(len(panel)):
-                    total = ZERO
-                    for sample in range(size):
-                        total += wide[unit, sample]
-                    bias[unit] += step * total
+                    for unit in range(end - top):
+                        line = deltas[unit, :size], targets[unit]
+                        losses[part, 0] += _output_deltas(*line, linear, squared)
+                product(parts[part, :size, :hidden], deltas[:, :size].T, panel, ONE, top > first)
+                whole = panel[:, : rounded_up(hidden + 1, LANES)]
+                product(whole, deltas[:, :size], codes, step, True)
         else:
             now, before = noisy[number % 2], noisy[1 - number % 2]
-            _corrupt(now, data, rows, (key, position, corruption), first, last)
+            _corrupt(clean, now, data, rows, (key, position, corruption), first, last)
             for top in range(first, last, height):
-                end = min(top + height, last)
+                end = top + height if top + height < last else last + (last == inputs)
                 panel = encoder[top:end, :hidden]
                 product(panel, before[:last_size, top:end].T, code_deltas, ONE, True)
                 product(parts[part, :size, :hidden], now[:size, top:end], panel, ONE, top > first)
@@ -184,20 +202,27 @@ def train_epoch(
     seeds, inputs, hidden = layer.encoder.shape
     most = min(inputs * hidden // _FEWEST_WEIGHTS_IN_A_PART, inputs // _FEWEST_INPUTS_IN_A_PART)
     parts = min(_MOST_PARTS, 1 << max(0, most.bit_length() - 1))
+    noisy = padded(2 * batch_size, inputs + 1).reshape(2, batch_size, -1)
+    noisy[..., inputs] = 1
     shared = (
-        padded(2 * batch_size, inputs).reshape(2, batch_size, -1),
-        padded(parts * batch_size, hidden).reshape(parts, batch_size, -1),
-        *(padded(batch_size, hidden), padded(batch_size, hidden), padded(hidden, batch_size)),
+        *(noisy, padded(parts * batch_size, hidden + 1).reshape(parts, batch_size, -1)),
+        *(padded_samples(batch_size, units) for units in (inputs, hidden + 1, hidden + 1)),
+        padded_samples(hidden + 1, batch_size),
     )
     threads = threads_for(5 * inputs * hidden * (batch_size + 4), order.shape[1] // batch_size)
-    encoder = padded(inputs, hidden)
-    decoder = encoder if layer.tied else padded(inputs, hidden)
+    encoder = padded(inputs + 1, hidden + 1)
+    decoder = encoder if layer.tied else padded(inputs, hidden + 1)
+    places = (
+        *(encoder[:inputs, :hidden], encoder[inputs, :hidden]),
+        *(decoder[:inputs, :hidden], decoder[:inputs, hidden]),
+    )
     kind = layer.output == "linear", layer.loss == "squared"
     rule, losses = (float32(rate), float32(layer.corruption), *kind), np.zeros((seeds, parts, LINE))
     for seed in range(seeds):
-        encoder[:, :hidden], decoder[:, :hidden] = layer.encoder[seed], layer.decoder[seed]
-        own = encoder, layer.encoder_bias[seed], decoder, layer.decoder_bias[seed]
-        visits = data[seed % len(data)], order[seed], keys[seed]
+        for place, values in zip(places, layer, strict=False):
+            place[...] = values[seed]
+        own, visits = (encoder, decoder, hidden), (data[seed % len(data)], order[seed], keys[seed])
         together(min(threads, parts), _train_epoch, own, visits, rule, shared, losses[seed])
-        layer.encoder[seed], layer.decoder[seed] = encoder[:, :hidden], decoder[:, :hidden]
+        for place, values in zip(places, layer, strict=False):
+            values[seed] = place
     return losses.sum((1, 2))

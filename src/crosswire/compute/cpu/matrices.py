@@ -14,7 +14,7 @@ from numpy import float32
 
 from crosswire.compute.cpu.jit import helper, inlined
 from crosswire.compute.cpu.scalars import ONE, ZERO
-from crosswire.compute.cpu.tiles import LANES, SQUARE, product, transpose_square
+from crosswire.compute.cpu.tiles import LANES, SQUARE, call, product, transpose_square
 
 LINE = 16  # floats in a cache line
 # A product with transposed weights spreads the batch across a vector's lanes, which a tiny batch
@@ -94,6 +94,23 @@ def floats_at(address: int, shape: Any) -> Any:
 def borrowed(array: Any) -> Any:
     """A view without a count of references, over which threads would otherwise contend."""
     return floats_at(array.ctypes.data, array.shape)
+
+
+@intrinsic
+def _prefetch(_: Any, address: Any) -> Any:
+    def generate(context: Any, builder: ir.IRBuilder, signature: Any, arguments: Any) -> None:
+        pointer = builder.inttoptr(arguments[0], ir.IntType(8).as_pointer())
+        to_read_soon = map(ir.IntType(32), (0, 2, 1))
+        call(builder, "llvm.prefetch.p0", ir.VoidType(), pointer, *to_read_soon)
+
+    return types.void(types.intp), generate
+
+
+@inlined
+def fetch_ahead(values: Any) -> None:
+    """Start to bring these into the cache, without waiting for them."""
+    for place in range(0, len(values), LINE):
+        _prefetch(values.ctypes.data + 4 * place)
 
 
 @inlined

@@ -15,7 +15,12 @@ _LOG2_E, _LN_2 = float32(np.log2(np.e)), float32(np.log(2))
 _EXP_SERIES = tuple(float32(1 / factorial) for factorial in (5040, 720, 120, 24, 6, 2, 1, 1))
 _ATANH_SERIES = tuple(float32(2 / power) for power in (13, 11, 9, 7, 5, 3, 1))
 
-branch = inlined(randomness.branch)
+_mixed = inlined(randomness.mixed)
+
+
+@inlined
+def branch(key: Any, index: Any) -> Any:
+    return _mixed(key, index, uint32)  # Numba widens integers, which would halve the lanes
 
 
 @inlined

@@ -32,7 +32,7 @@ def _splat(builder: ir.IRBuilder, scalar: ir.Value) -> ir.Value:
     return builder.shuffle_vector(first, empty, ir.VectorType(ir.IntType(32), LANES)([0] * LANES))
 
 
-def _call(builder: ir.IRBuilder, name: str, result: ir.Type, *arguments: ir.Value) -> ir.Value:
+def call(builder: ir.IRBuilder, name: str, result: ir.Type, *arguments: ir.Value) -> ir.Value:
     signature = ir.FunctionType(result, [argument.type for argument in arguments])
     return builder.call(cgutils.get_or_insert_function(builder.module, signature, name), arguments)
 
@@ -67,17 +67,17 @@ def tile(rows: int, vectors: int, partial: bool = False) -> Any:
             if not partial:
                 return builder.load(pointer, align=4)
             name = f"llvm.masked.load.v{LANES}f32.p0"
-            return _call(builder, name, _VECTOR, pointer, alignment, inside, _VECTOR(None))
+            return call(builder, name, _VECTOR, pointer, alignment, inside, _VECTOR(None))
 
         def store(value: ir.Value, pointer: ir.Value) -> None:
             if partial:
                 name = f"llvm.masked.store.v{LANES}f32.p0"
-                _call(builder, name, ir.VoidType(), value, pointer, alignment, inside)
+                call(builder, name, ir.VoidType(), value, pointer, alignment, inside)
             else:
                 builder.store(value, pointer, align=4)
 
         def multiply_add(*operands: ir.Value) -> ir.Value:
-            return _call(builder, f"llvm.fmuladd.v{LANES}f32", _VECTOR, *operands)
+            return call(builder, f"llvm.fmuladd.v{LANES}f32", _VECTOR, *operands)
 
         at_rows = [builder.add(row, _INDEX(i)) for i in range(rows)]
         at_columns = [builder.add(column, _INDEX(j * LANES)) for j in range(vectors)]
