@@ -3,14 +3,14 @@ channels: [conda-forge]
 dependencies:
   - python =3.12
   - jinja2 >=3.1
-  - matplotlib-base >=3.10.7
+  - matplotlib-base >=3.11
   - mmh3 >=5.0
   - numba >=0.61.2
   - numpy >=2.2
   - pandas >=2.3
   - pillow >=11.3
   - pip >=23.2
-  - pydantic >=2.11
+  - pydantic >=2.12.2
   - pyyaml >=6.0.1
   - requests >=2.32.2
   - scikit-learn >=1.6

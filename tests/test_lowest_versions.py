@@ -60,6 +60,7 @@ def test_the_suite_passes_with_the_lowest_allowed_versions(project, checkout, tm
     # Numba's cache is kept apart from the checkout's, which another version of Numba wrote.
     environment = os.environ | {"PYTHONPATH": "", "NUMBA_CACHE_DIR": str(tmp_path / "numba")}
     tools = ["hypothesis", "playwright", "pypdf", "pytest", "pytest-xdist"]
+    tools.append("snakemake-executor-plugin-cluster-generic")
     for command in (
         [sys.executable, "-m", "venv", tmp_path / "venv"],
         [python, "-m", "pip", "install", "--quiet", "--editable", ".", *lowest, *tools],
