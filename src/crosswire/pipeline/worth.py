@@ -54,7 +54,7 @@ class Worth:
 
     def search(self, target: str, start: str, seeds: str) -> Plan:
         plan = self._on_amounts(target, start, seeds)
-        plan.settings["search"], plan.threads = self.settings.search, self._threads()
+        plan.settings["search"], plan.threads = self.settings.search.model_dump(), self._threads()
         plan.request = self.needs.search(target, start == target, len(parse_seeds(seeds)))
         return plan
 
