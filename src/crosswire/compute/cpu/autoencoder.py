@@ -134,7 +134,12 @@ def _gather(parts: Any, size: int) -> Any:
 def _train_epoch(layer: Any, visits: Any, rule: Any, shared: Any, losses: Any, tally: Any) -> None:
     """One thread's part in one seed's epoch. The rows of all matrices are padded."""
     (data, order, key), (rate, corruption, linear, squared) = visits, rule
-    encoder, decoder, hidden, data = borrowed(layer[0]), borrowed(layer[1]), layer[2], borrowed(data)
+    encoder, decoder, hidden, data = (
+        borrowed(layer[0]),
+        borrowed(layer[1]),
+        layer[2],
+        borrowed(data),
+    )
     noisy, parts, clean = borrowed(shared[0]), borrowed(shared[1]), borrowed(shared[2])
     codes, code_deltas = borrowed(shared[3]), borrowed(shared[4])
     codes_by_unit, inputs, batch_size = borrowed(shared[5]), data.shape[1], noisy.shape[1]

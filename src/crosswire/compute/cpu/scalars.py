@@ -13,7 +13,7 @@ ZERO, ONE, TWO = float32(0), float32(1), float32(2)
 _SATURATED = float32(30)
 _LOG2_E, _LN_2 = float32(np.log2(np.e)), float32(np.log(2))
 _EXP_SERIES = tuple(float32(1 / factorial) for factorial in (5040, 720, 120, 24, 6, 2, 1, 1))
-_ATANH_SERIES = tuple(float32(2 / power) for power in (13, 11, 9, 7, 5, 3, 1))
+_ATANH_SERIES = tuple(float32(2 / power) for power in (15, 13, 11, 9, 7, 5, 3, 1))
 
 _mixed = inlined(randomness.mixed)
 
@@ -32,10 +32,14 @@ def draw(key: Any, unit: int) -> Any:
 
 @inlined
 def _polynomial(coefficients: Any, x: Any) -> Any:
-    total = ZERO
-    for coefficient in coefficients:
-        total = total * x + coefficient
-    return total
+    """Horner's rule in two halves, which run side by side. The highest power comes first."""
+    higher, lower, square = coefficients[0], coefficients[1], x * x
+    for place in range(2, len(coefficients), 2):
+        higher, lower = (
+            higher * square + coefficients[place],
+            lower * square + coefficients[place + 1],
+        )
+    return higher * x + lower
 
 
 @inlined

@@ -18,21 +18,20 @@ STRIP = 8 * LANES
 _STRIP_IN_CACHE = 8192
 # A product that skips zeros runs at a little over half the rate of one that does not.
 _MOST_NONZERO = 0.55
-_COUNTED_AT_ONCE = 2048
+_ROWS_COUNTED = 16
 
 _sparse_tile = tile(1, 8)
 
 
 @helper
 def is_sparse(matrix: Any) -> bool:
-    values, nonzero, most = matrix.ravel(), 0, _MOST_NONZERO * matrix.size
-    for start in range(0, len(values), _COUNTED_AT_ONCE):
-        part = values[start : start + _COUNTED_AT_ONCE]
-        for place in range(len(part)):
-            nonzero += part[place] != 0
-        if nonzero >= most:
-            break
-    return bool(nonzero < most)
+    """Judged by some evenly spaced rows. Either answer gives a right product."""
+    rows, nonzero = range(0, len(matrix), 1 + len(matrix) // _ROWS_COUNTED), 0
+    for row in rows:
+        values = matrix[row]
+        for place in range(len(values)):
+            nonzero += values[place] != 0
+    return bool(nonzero < _MOST_NONZERO * len(rows) * matrix.shape[1])
 
 
 @helper
