@@ -21,7 +21,7 @@ LINE = 16  # floats in a cache line
 # would leave empty.
 FEWEST_ACROSS_LANES = 4
 # The part of the weights that is in use at one time, and stays in the cache.
-_DEEP, _WIDE, TALL = 256, 128, 48
+_DEEP, _WIDE, TALL = 512, 128, 48
 _DEEP_FOR_FEW, _SAMPLES_SUMMED_AT_ONCE = 16, 128
 _LARGEST_BLOCK = 256  # samples
 
