@@ -218,16 +218,18 @@ def train_epoch(
     encoder = padded(inputs + 1, hidden + 1)
     decoder = encoder if layer.tied else padded(inputs, hidden + 1)
     places = (
-        *(encoder[:inputs, :hidden], encoder[inputs, :hidden]),
-        *(decoder[:inputs, :hidden], decoder[:inputs, hidden]),
+        (encoder[:inputs, :hidden], layer.encoder),
+        (encoder[inputs, :hidden], layer.encoder_bias),
+        (decoder[:inputs, :hidden], layer.decoder),
+        (decoder[:inputs, hidden], layer.decoder_bias),
     )
     kind = layer.output == "linear", layer.loss == "squared"
     rule, losses = (float32(rate), float32(layer.corruption), *kind), np.zeros((seeds, parts, LINE))
     for seed in range(seeds):
-        for place, values in zip(places, layer, strict=False):
+        for place, values in places:
             place[...] = values[seed]
         own, visits = (encoder, decoder, hidden), (data[seed % len(data)], order[seed], keys[seed])
         together(min(threads, parts), _train_epoch, own, visits, rule, shared, losses[seed])
-        for place, values in zip(places, layer, strict=False):
+        for place, values in places:
             values[seed] = place
     return losses.sum((1, 2))
