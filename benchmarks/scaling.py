@@ -27,7 +27,7 @@ TARGETS = [
 def peak_gigabytes(folder: Path) -> dict[str, float]:
     """Each rule's hungriest job, from the jobs' logs."""
     peaks: dict[str, float] = defaultdict(float)
-    for log in (folder / "logs").rglob("*.log"):
+    for log in set(folder.glob("logs/**/*.log")) - set(folder.glob("logs/runs/*")):
         rule = log.relative_to(folder / "logs").parts[0].removesuffix(".log")
         peaks[rule] = max(peaks[rule], float(re.findall(r"memory: (\S+) GB", log.read_text())[-1]))
     return peaks
@@ -46,10 +46,10 @@ def time_estimators(path: str) -> dict[str, float]:
     return times
 
 
-def time_encoding(results: str, files: dict[str, str]) -> dict[str, float]:
+def time_encoding(study: str, files: dict[str, str]) -> dict[str, float]:
     from crosswire.estimators.trained import load_run
 
-    trained = load_run(results, "audio+images", device="cpu")
+    trained = load_run(study, "audio+images", device="cpu")
     return {
         name: min(wall_seconds(trained.encode, file) for _ in range(2))
         for name, file in files.items()
@@ -91,7 +91,7 @@ def main() -> None:
                 },
                 "python": call(time_estimators, str(study / "results/data/images/train.npy")),
             }
-        result["encode"] = call(time_encoding, str(study / "results"), files)
+        result["encode"] = call(time_encoding, str(study), files)
     write_result("scaling", result)
 
 
