@@ -83,6 +83,7 @@ def test_a_changed_checksum_fetches_the_file_again(study, copy_of_project):
 
 def test_load_run_opens_a_control_from_the_studys_folder_at_any_layer(built):
     rows = np.load(built / "results/data/images/test.npy")
+    (built / "study.json").write_text("{}")  # such as a config of the user's
     model = load_run(built.path, "rest+images", device="cpu")
     assert [stage[:2] for stage in model.run.block.course] == [("images", 1)]
     first, top = (model.transform(rows, layer=layer) for layer in (1, 2))

@@ -113,7 +113,7 @@ def load_run(
     `results` is the study's folder, or its results/, or a folder in results/earlier/.
     """
     given = Path(results).expanduser()
-    found = [each for each in (given, given / "results") if (each / "study.json").is_file()]
+    found = [each for each in (given / "results", given) if (each / "study.json").is_file()]
     if not found:
         raise InputError(
             f"{given} has no study.json; build results/scores.csv first, or name a folder in "
