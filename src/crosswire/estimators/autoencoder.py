@@ -11,8 +11,9 @@ from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
 from crosswire.data.rows import Rows
 from crosswire.data.units import restored
-from crosswire.estimators.coding import decode_rows, encode_rows
+from crosswire.estimators.coding import decode_rows
 from crosswire.estimators.stacked import ROW_VARIANCE, Stacked
+from crosswire.learners.stack import Stack
 from crosswire.models.learner import first_output
 
 _ROWS_CHECKED = 1000
@@ -74,8 +75,7 @@ class StackedAutoencoder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Stac
 
     def transform(self, X: ArrayLike) -> Rows:
         """The top layer's code."""
-        rows = self._rows(X)
-        return encode_rows(self._stack(), rows)
+        return self._through(Stack.encode, X)
 
     def inverse_transform(self, X: ArrayLike) -> NDArray[Any]:
         """The rows that top-layer codes stand for."""

@@ -9,8 +9,8 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import validate_data
 
 from crosswire.data.rows import Rows
-from crosswire.estimators.coding import through
 from crosswire.estimators.stacked import Stacked
+from crosswire.learners.stack import Stack
 from crosswire.settings.training import JOINT, TrainingSettings
 
 
@@ -30,8 +30,7 @@ class StackedClassifier(ClassifierMixin, Stacked):  # type: ignore[misc]
         return self
 
     def predict_proba(self, X: ArrayLike) -> Rows:
-        rows, stack = self._rows(X), self._stack()
-        return through(stack.backend, stack.probabilities, rows)
+        return self._through(Stack.probabilities, X)
 
     def predict(self, X: ArrayLike) -> NDArray[Any]:
         best = self.predict_proba(X).argmax(1)

@@ -1,6 +1,7 @@
 """What the stack's two estimators share: their parameters, their units and their training."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from numbers import Integral
 from typing import Any
 
@@ -11,8 +12,10 @@ from sklearn.utils import check_random_state, check_scalar
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from crosswire import compute
-from crosswire.data.rows import Rows
+from crosswire.compute.backend import Array
+from crosswire.data.rows import Rows, spans
 from crosswire.data.units import mean_and_spread, rescaled, unchanged_units
+from crosswire.estimators.coding import through
 from crosswire.estimators.epochs import default_epochs, whole_batches
 from crosswire.learners.stack import Stack
 from crosswire.models.learner import Design, first_output
@@ -175,6 +178,13 @@ class Stacked(BaseEstimator):  # type: ignore[misc]
         """X as the network sees it."""
         check_is_fitted(self)
         return rescaled(validate_data(self, X, reset=False), self.mean_, self.scale_)
+
+    def _through(self, method: Callable[[Stack, Array], Array], X: ArrayLike) -> Rows:
+        """What the stack makes of X, a chunk at a time so that X is never copied whole."""
+        check_is_fitted(self)
+        rows, stack = validate_data(self, X, reset=False), self._stack()
+        chunks = (rescaled(rows[span], self.mean_, self.scale_) for span in spans(*rows.shape))
+        return np.concatenate([through(stack.backend, partial(method, stack), c) for c in chunks])
 
     def _design(self) -> Design:
         settings, shape = self.settings_, (self.n_features_in_,)
