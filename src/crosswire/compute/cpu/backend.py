@@ -27,6 +27,10 @@ from crosswire.compute.cpu.threads import given
 # Each panel of the denoising kernel passes over the batch's codes. Beyond this, `fused_loop` wins.
 _MOST_CODES_IN_CACHE = 65_535
 
+# Once glibc has freed a block this large, it keeps smaller ones for reuse. Otherwise it may return
+# a step's scratch arrays to the system each time, which makes an RBM's steps half as long again.
+np.empty(16 << 20, np.uint8)
+
 
 class CpuBackend(Backend):
     xp = np
