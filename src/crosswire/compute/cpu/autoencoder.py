@@ -134,15 +134,11 @@ def _gather(parts: Any, size: int) -> Any:
 def _train_epoch(layer: Any, visits: Any, rule: Any, shared: Any, losses: Any, tally: Any) -> None:
     """One thread's part in one seed's epoch. The rows of all matrices are padded."""
     (data, order, key), (rate, corruption, linear, squared) = visits, rule
-    encoder, decoder, hidden, data = (
-        borrowed(layer[0]),
-        borrowed(layer[1]),
-        layer[2],
-        borrowed(data),
-    )
+    encoder, decoder, data = borrowed(layer[0]), borrowed(layer[1]), borrowed(data)
     noisy, parts, clean = borrowed(shared[0]), borrowed(shared[1]), borrowed(shared[2])
     codes, code_deltas = borrowed(shared[3]), borrowed(shared[4])
-    codes_by_unit, inputs, batch_size = borrowed(shared[5]), data.shape[1], noisy.shape[1]
+    codes_by_unit = borrowed(shared[5])
+    inputs, hidden, batch_size = data.shape[1], layer[2], noisy.shape[1]
     height, span = _panel_height(hidden, batch_size), -(-inputs // (len(parts) * LINE)) * LINE
     scratch = padded(2, (height + LINE) * (batch_size + LINE))
     while True:
@@ -193,7 +189,8 @@ def _train_epoch(layer: Any, visits: Any, rule: Any, shared: Any, losses: Any, t
             now, before = noisy[number % 2], noisy[1 - number % 2]
             _corrupt(clean, now, data, rows, (key, position, corruption), first, last)
             for top in range(first, last, height):
-                end = top + height if top + height < last else last + (last == inputs)
+                end = min(top + height, last)
+                end += end == inputs  # the last panel also has the bias
                 panel = encoder[top:end, :hidden]
                 product(panel, before[:last_size, top:end].T, code_deltas, ONE, True)
                 product(parts[part, :size, :hidden], now[:size, top:end], panel, ONE, top > first)

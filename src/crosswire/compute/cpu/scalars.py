@@ -32,13 +32,11 @@ def draw(key: Any, unit: int) -> Any:
 
 @inlined
 def _polynomial(coefficients: Any, x: Any) -> Any:
-    """Horner's rule in two halves, which run side by side. The highest power comes first."""
+    """Horner's rule in two halves, which run side by side. It takes an even number of terms."""
     higher, lower, square = coefficients[0], coefficients[1], x * x
     for place in range(2, len(coefficients), 2):
-        higher, lower = (
-            higher * square + coefficients[place],
-            lower * square + coefficients[place + 1],
-        )
+        higher = higher * square + coefficients[place]
+        lower = lower * square + coefficients[place + 1]
     return higher * x + lower
 
 
