@@ -9,8 +9,13 @@ from crosswire.data.rows import Rows, spans
 from crosswire.models.learner import Learner
 
 
-def through(backend: Backend, function: Callable[[Array], Array], rows: Rows) -> Rows:
-    chunks = (backend.array(rows[span])[None] for span in spans(*rows.shape))
+def through(
+    backend: Backend,
+    function: Callable[[Array], Array],
+    rows: Rows,
+    prepare: Callable[[Rows], Rows] = np.asarray,
+) -> Rows:
+    chunks = (backend.array(prepare(rows[span]))[None] for span in spans(*rows.shape))
     return np.concatenate([backend.host(function(chunk))[0] for chunk in chunks])
 
 

@@ -13,7 +13,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from crosswire import compute
 from crosswire.compute.backend import Array
-from crosswire.data.rows import Rows, spans
+from crosswire.data.rows import Rows
 from crosswire.data.units import mean_and_spread, rescaled, unchanged_units
 from crosswire.estimators.coding import through
 from crosswire.estimators.epochs import default_epochs, whole_batches
@@ -183,8 +183,8 @@ class Stacked(BaseEstimator):  # type: ignore[misc]
         """What the stack makes of X, a chunk at a time so that X is never copied whole."""
         check_is_fitted(self)
         rows, stack = validate_data(self, X, reset=False), self._stack()
-        chunks = (rescaled(rows[span], self.mean_, self.scale_) for span in spans(*rows.shape))
-        return np.concatenate([through(stack.backend, partial(method, stack), c) for c in chunks])
+        rescale = partial(rescaled, mean=self.mean_, scale=self.scale_)
+        return through(stack.backend, partial(method, stack), rows, rescale)
 
     def _design(self) -> Design:
         settings, shape = self.settings_, (self.n_features_in_,)
