@@ -57,7 +57,7 @@ def _corrupt(
     for sample in range(len(rows)):
         source = data[rows[sample], first:last]
         whole, masked = clean[sample, first:last], noisy[sample, first:last]
-        mask_key = branch(uint32(branch(key, uint32(position + sample))), uint32(0))
+        mask_key = branch(branch(key, uint32(position + sample)), uint32(0))
         for unit in range(len(source)):
             whole[unit] = value = source[unit]
             masked[unit] = value if draw(mask_key, first + unit) >= share else ZERO
@@ -138,7 +138,7 @@ def _train_epoch(layer: Any, visits: Any, rule: Any, shared: Any, losses: Any, t
     noisy, parts, clean = borrowed(shared[0]), borrowed(shared[1]), borrowed(shared[2])
     codes, code_deltas = borrowed(shared[3]), borrowed(shared[4])
     codes_by_unit = borrowed(shared[5])
-    inputs, hidden, batch_size = data.shape[1], layer[2], noisy.shape[1]
+    inputs, hidden, batch_size = len(encoder) - 1, layer[2], noisy.shape[1]
     height, span = _panel_height(hidden, batch_size), -(-inputs // (len(parts) * LINE)) * LINE
     scratch = padded(2, (height + LINE) * (batch_size + LINE))
     while True:

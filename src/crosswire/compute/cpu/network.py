@@ -110,7 +110,7 @@ def _go_up(layers: Any, first: int, last: int, key: Any, at: int, few: bool, roo
         if layer.corruption:
             below = _samples(layers[depth - 1].deltas, layer.inputs, first, last)
             for sample in range(last - first):
-                own_key = branch(uint32(branch(key, uint32(at + first + sample))), uint32(depth))
+                own_key = branch(branch(key, uint32(at + first + sample)), uint32(depth))
                 _mask(entering[sample, : layer.inputs], own_key, layer.corruption)
                 if depth:
                     _mask(below[sample, : layer.inputs], own_key, layer.corruption)
